@@ -1,0 +1,186 @@
+//! `.github/stackseam.yml`. `stackseam.schema.json` describes it for editors.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use chrono::NaiveDate;
+use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
+use wildmatch::WildMatch;
+
+use super::report::{Finding, Severity};
+use super::rules::catalogue;
+use super::template::Source;
+use super::{InputError, limits};
+
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App picks artifacts"))]
+    artifacts: Option<Vec<String>>,
+    #[serde(default, deserialize_with = "or_empty")]
+    pub stacks: Vec<StackConfig>,
+    /// From a prefix of a nested `TemplateURL` to a folder of the artifact.
+    #[serde(default, deserialize_with = "or_empty")]
+    pub templates: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "or_empty")]
+    rules: BTreeMap<RuleId, Level>,
+    #[serde(default, deserialize_with = "or_empty")]
+    ignore: Vec<Ignore>,
+    #[serde(default, deserialize_with = "or_empty")]
+    #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App concludes checks"))]
+    pub unreviewed: Unreviewed,
+}
+
+#[derive(Debug, Clone, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StackConfig {
+    pub template: String,
+    pub name: Option<String>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    #[serde(default, deserialize_with = "or_empty")]
+    pub parameters: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub depends_on: Vec<String>,
+}
+
+/// The conclusion when there is nothing to review or to compare with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unreviewed {
+    #[default]
+    Neutral,
+    Failure,
+}
+
+#[derive(Debug, Clone, Copy, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Off,
+    Note,
+    Warning,
+    Error,
+}
+
+#[derive(Debug, Clone, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ignore {
+    rule: RuleId,
+    stack: Option<String>,
+    subject: Option<String>,
+    reason: Option<String>,
+    until: Option<NaiveDate>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct RuleId(&'static str);
+
+impl<'de> Deserialize<'de> for RuleId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // An error raised inside a visitor gets the line of the value itself.
+        struct Known;
+        impl Visitor<'_> for Known {
+            type Value = RuleId;
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a rule's id")
+            }
+            fn visit_str<E: de::Error>(self, id: &str) -> Result<RuleId, E> {
+                let unknown = || E::custom(format!("unknown rule `{id}`; `stackseam explain` lists the rules"));
+                catalogue::find(id).map(|rule| RuleId(rule.id)).ok_or_else(unknown)
+            }
+        }
+        deserializer.deserialize_str(Known)
+    }
+}
+
+/// A key whose entries are all commented out.
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    struct Names;
+    impl<'de> Visitor<'de> for Names {
+        type Value = Vec<String>;
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a stack's name or a list of them")
+        }
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+        fn visit_str<E>(self, name: &str) -> Result<Self::Value, E> {
+            Ok(vec![name.to_owned()])
+        }
+        fn visit_seq<A: SeqAccess<'de>>(self, names: A) -> Result<Self::Value, A::Error> {
+            Vec::deserialize(de::value::SeqAccessDeserializer::new(names))
+        }
+    }
+    deserializer.deserialize_any(Names)
+}
+
+/// What the config makes of a finding.
+pub enum Ruling {
+    Stands(Severity),
+    Suppressed(String),
+}
+
+impl Config {
+    pub fn open(path: &Path) -> Result<Self, InputError> {
+        let name = path.display().to_string();
+        Self::parse(&name, &std::fs::read(path).map_err(|error| InputError::new(&name, error))?)
+    }
+
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, InputError> {
+        if bytes.len() > limits::CONFIG_BYTES {
+            return Err(super::template::too_large(name, limits::CONFIG_BYTES as u64));
+        }
+        let config: Option<Self> = serde_yaml::from_str(&Source::decode(name, bytes).text).map_err(|error| {
+            let refusal = InputError::new(name, &error);
+            error.location().into_iter().fold(refusal, |refusal, place| refusal.at(place.line()))
+        })?;
+        Ok(config.unwrap_or_default())
+    }
+
+    /// This side's stacks and templates under the rules of `policy`.
+    #[cfg(feature = "service")]
+    pub fn under(self, policy: &Self) -> Self {
+        Self { stacks: self.stacks, templates: self.templates, ..policy.clone() }
+    }
+
+    /// Patterns for the names of the artifacts to review.
+    #[cfg(feature = "service")]
+    pub fn artifact_patterns(&self) -> Vec<&str> {
+        match &self.artifacts {
+            Some(patterns) => patterns.iter().map(String::as_str).collect(),
+            None => vec!["cdk.out*", "cdk-out*", "templates*", "stackseam*"],
+        }
+    }
+
+    #[cfg(feature = "service")]
+    pub fn wants_artifact(&self, name: &str) -> bool {
+        self.artifact_patterns().iter().any(|pattern| WildMatch::new(pattern).matches(name))
+    }
+
+    pub fn rule_on(&self, finding: &Finding, today: NaiveDate) -> Ruling {
+        let matches = |glob: &Option<String>, text: &str| glob.as_ref().is_none_or(|it| WildMatch::new(it).matches(text));
+        let ignored = self.ignore.iter().find(|it| {
+            it.rule.0 == finding.rule
+                && matches(&it.stack, &finding.stack)
+                && matches(&it.subject, &finding.subject)
+                && it.until.is_none_or(|last| today <= last)
+        });
+        if let Some(ignore) = ignored {
+            let until = ignore.until.map(|last| format!(" until {last}")).unwrap_or_default();
+            let reason = ignore.reason.as_ref().map(|it| format!(": {}", super::text::quoted(it))).unwrap_or_default();
+            return Ruling::Suppressed(format!("Ignored in the config{until}{reason}"));
+        }
+        match self.rules.iter().find(|(id, _)| id.0 == finding.rule).map(|(_, level)| level) {
+            None => Ruling::Stands(finding.severity),
+            Some(Level::Off) => Ruling::Suppressed("The config turns this rule off".to_owned()),
+            Some(Level::Note) => Ruling::Stands(Severity::Note),
+            Some(Level::Warning) => Ruling::Stands(Severity::Warning),
+            Some(Level::Error) => Ruling::Stands(Severity::Error),
+        }
+    }
+}

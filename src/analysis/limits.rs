@@ -1,0 +1,43 @@
+//! Bounds on what an artifact can make the analysis do. `docs/limits.md` states them for users.
+
+const MIB: u64 = 1024 * 1024;
+
+/// Size of one zip. Only its index and its templates are ever unpacked.
+pub const ARCHIVE_BYTES: u64 = 4096 * MIB;
+/// Size of a zip's list of files, which is held in memory.
+pub const ARCHIVE_INDEX_BYTES: u64 = 96 * MIB;
+/// Files in one zip or folder, assets included.
+pub const ENTRIES: usize = 500_000;
+/// Size of one template. CloudFormation's own limit is 1 MB.
+pub const TEMPLATE_BYTES: u64 = 16 * MIB;
+/// Size of a CDK manifest or metadata file, which holds a stack trace for every construct.
+pub const MANIFEST_BYTES: u64 = 128 * MIB;
+/// Text read from all the artifacts of one side.
+pub const SIDE_BYTES: u64 = 256 * MIB;
+/// Values in one template, once aliases or loops are expanded.
+pub const TEMPLATE_NODES: usize = 1_000_000;
+/// Values in all the templates of one side.
+pub const SIDE_NODES: usize = 10_000_000;
+/// Maps and lists inside each other.
+pub const DEPTH: usize = 128;
+/// Size of one evaluated value, roughly in bytes.
+pub const VALUE_WEIGHT: usize = 256 * 1024;
+/// Evaluation work for one side, in the same unit.
+pub const SIDE_FUEL: usize = 192 * 1024 * 1024;
+/// Stacks inside each other.
+pub const NESTING_DEPTH: usize = 20;
+/// Nested stacks under one root. CloudFormation handles 2,500 resources in one operation.
+pub const NESTED_STACKS: usize = 2_500;
+/// Resources and imports followed from one export to learn whether its value changes.
+pub const REFERENCE_CHAIN: usize = 1_000;
+/// Length of an `AllowedPattern`.
+pub const PATTERN_BYTES: usize = 4_096;
+/// Backtracking steps for one match against an `AllowedPattern`.
+pub const PATTERN_STEPS: usize = 100_000;
+/// Size of a config file.
+pub const CONFIG_BYTES: usize = 1024 * 1024;
+
+/// A byte count as the docs and messages write it.
+pub fn mebibytes(bytes: u64) -> String {
+    format!("{} MiB", bytes / MIB)
+}

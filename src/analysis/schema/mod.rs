@@ -1,0 +1,138 @@
+//! What AWS's schemas say about each resource type.
+//!
+//! `scripts/resource_table.py` generates `table.tsv`. A row is parsed when a template first uses its type.
+
+use std::sync::{LazyLock, OnceLock};
+
+use foldhash::HashMap;
+use serde::Deserialize;
+
+/// What kind of thing a value is, as far as CloudFormation's type checks go.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Shape {
+    String,
+    /// A numeric or boolean attribute.
+    Number,
+    List,
+    Map,
+    Any,
+}
+
+type Name = &'static str;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'static"))]
+pub struct ResourceType {
+    /// For a SAM type, the type that it becomes.
+    pub base: Option<Name>,
+    /// The attribute or property that `Ref` returns.
+    #[serde(rename = "ref")]
+    identifier: Option<Name>,
+    /// The property that, when set, decides the resource's name and ARN.
+    pub named_by: Option<Name>,
+    attributes: HashMap<Name, Shape>,
+    aliases: HashMap<Name, Name>,
+    /// Attributes that change with these properties, though the resource stays.
+    pub follows: HashMap<Name, Vec<Name>>,
+    /// Create-only properties, as paths with `/` between the steps and `*` for any item.
+    pub replaces: Vec<Name>,
+    pub may_replace: Vec<Name>,
+    /// Create-only properties for which a newly stated value may be the one that applied all along.
+    pub defaulted: Vec<Name>,
+    /// The types of the properties, then of each structure inside them.
+    structures: Vec<HashMap<Name, Name>>,
+}
+
+/// The attribute under which a `Ref` is known when no schema names it.
+pub const REF: &str = "Ref";
+
+pub fn resource_type(name: &str) -> Option<&'static ResourceType> {
+    type Row = (Name, OnceLock<ResourceType>);
+    static TABLE: LazyLock<HashMap<Name, Row>> = LazyLock::new(|| {
+        let rows = include_str!("table.tsv").lines().filter_map(|row| row.split_once('\t'));
+        rows.map(|(name, json)| (name, (json, OnceLock::new()))).collect()
+    });
+    let (json, parsed) = TABLE.get(name)?;
+    Some(parsed.get_or_init(|| serde_json::from_str(json).expect("the generated table is valid")))
+}
+
+/// Whether resources of this type are nested stacks.
+pub fn is_nested_stack(name: &str) -> bool {
+    matches!(name, "AWS::CloudFormation::Stack" | "AWS::Serverless::Application")
+}
+
+impl ResourceType {
+    /// The attribute that `Ref` equals.
+    pub fn identifier(&self) -> Name {
+        self.identifier.unwrap_or(REF)
+    }
+
+    /// The one name for an attribute that has several.
+    pub fn canonical<'a>(&self, attribute: &'a str) -> &'a str {
+        self.aliases.get(attribute).copied().unwrap_or(attribute)
+    }
+
+    pub fn attribute_shape(&self, attribute: &str) -> Shape {
+        self.attributes.get(attribute).copied().unwrap_or(Shape::Any)
+    }
+
+    pub fn properties(&'static self) -> Expected {
+        Expected { owner: Some(self), code: "#0" }
+    }
+}
+
+/// The type that a place in a resource's properties asks for.
+#[derive(Debug, Clone, Copy)]
+pub struct Expected {
+    owner: Option<&'static ResourceType>,
+    code: Name,
+}
+
+impl Expected {
+    pub const ANY: Self = Self { owner: None, code: "" };
+
+    pub fn shape(self) -> Shape {
+        match self.code.as_bytes().first() {
+            Some(b's') => Shape::String,
+            Some(b'[') => Shape::List,
+            Some(b'{' | b'#') => Shape::Map,
+            _ => Shape::Any,
+        }
+    }
+
+    pub fn item(self) -> Self {
+        Self { code: self.code.strip_prefix('[').unwrap_or(""), ..self }
+    }
+
+    pub fn field(self, name: &str) -> Self {
+        let in_structure = || {
+            let number: usize = self.code.strip_prefix('#')?.parse().ok()?;
+            self.owner?.structures.get(number)?.get(name).copied()
+        };
+        Self { code: self.code.strip_prefix('{').or_else(in_structure).unwrap_or(""), ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_parses() {
+        let names: Vec<_> = include_str!("table.tsv").lines().map(|row| row.split('\t').next().unwrap()).collect();
+        assert!(names.len() > 1_500);
+        assert!(names.iter().all(|name| resource_type(name).is_some()));
+    }
+
+    #[test]
+    fn the_table_answers_the_four_questions() {
+        let endpoint = resource_type("AWS::EC2::VPCEndpoint").unwrap();
+        assert_eq!(endpoint.attribute_shape("DnsEntries"), Shape::List);
+        assert_eq!(resource_type("AWS::CloudFront::Function").unwrap().identifier(), "FunctionARN");
+        let function = resource_type("AWS::Serverless::Function").unwrap();
+        assert_eq!(function.replaces, ["FunctionName", "PackageType"]);
+        let subnets = function.properties().field("VpcConfig").field("SubnetIds");
+        assert_eq!((subnets.shape(), subnets.item().shape()), (Shape::List, Shape::String));
+    }
+}

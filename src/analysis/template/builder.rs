@@ -1,0 +1,282 @@
+//! Builds a document node by node, within the limits on depth and size.
+
+use std::sync::Arc;
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+
+use super::Source;
+use super::tree::{Document, Kind, Node, NodeId, Slot, hash_key, names_function};
+use crate::analysis::limits;
+
+/// Maps with more entries get an index.
+const SMALL_MAP: u32 = 12;
+
+/// A limit that a template went past.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+pub enum Overflow {
+    #[error("values are nested more than {} deep, which is the limit", limits::DEPTH)]
+    Depth,
+    #[error("the template expands to more than {} values, which is the limit", limits::TEMPLATE_NODES)]
+    Nodes,
+    #[error("the template expands to more than {}, which is the limit", limits::mebibytes(limits::TEMPLATE_BYTES))]
+    Text,
+    #[error("a key is longer than {} bytes, which is the limit", u16::MAX)]
+    Key,
+}
+
+struct Open {
+    index: usize,
+    entries: u32,
+    /// A bit for each key so far. Only when two keys share one can the map hold a duplicate.
+    key_bits: u64,
+    may_repeat: bool,
+    flags: u8,
+}
+
+pub struct Builder {
+    document: Document,
+    open: Vec<Open>,
+    /// The key, position and flags of the next node.
+    next: Slot,
+}
+
+const BLANK: Slot = Slot { key_start: 0, start: 0, len: 0, at: 0, key_len: 0, kind: Kind::Null, flags: 0 };
+
+impl Builder {
+    pub fn new(source: &Arc<Source>) -> Self {
+        let slots = Vec::with_capacity((source.text.len() / 24).min(limits::TEMPLATE_NODES));
+        let document = Document { source: source.clone(), extra: String::new(), slots, indexes: Vec::new() };
+        Self { document, open: Vec::new(), next: BLANK }
+    }
+
+    pub fn finish(mut self) -> Document {
+        if self.document.slots.is_empty() {
+            self.document.slots.push(BLANK);
+        }
+        self.document
+    }
+
+    /// The id that the next node will get.
+    pub fn next_id(&self) -> NodeId {
+        NodeId(self.document.slots.len() as u32)
+    }
+
+    pub fn built(&self, id: NodeId) -> Node<'_> {
+        self.document.node(id)
+    }
+
+    #[inline]
+    fn intern(&mut self, text: &str) -> Result<u32, Overflow> {
+        let source = &self.document.source.text;
+        let offset = (text.as_ptr() as usize).wrapping_sub(source.as_ptr() as usize);
+        if offset < source.len() {
+            return Ok(offset as u32);
+        }
+        let start = source.len() + self.document.extra.len();
+        if (self.document.extra.len() + text.len()) as u64 > limits::TEMPLATE_BYTES {
+            return Err(Overflow::Text);
+        }
+        self.document.extra.push_str(text);
+        Ok(start as u32)
+    }
+
+    /// Sets where in the source the next node stands.
+    #[inline]
+    pub fn at(&mut self, offset: usize) {
+        self.next.at = offset as u32;
+    }
+
+    /// Puts the next node where `node`, of a document with the same source, stands.
+    pub fn at_node(&mut self, node: Node<'_>) {
+        self.next.at = node.slot().at;
+    }
+
+    /// Sets the key of the next node.
+    #[inline]
+    pub fn key(&mut self, key: &str) -> Result<(), Overflow> {
+        self.next.key_len = key.len().try_into().map_err(|_| Overflow::Key)?;
+        self.next.key_start = self.intern(key)?;
+        if let Some(map) = self.open.last_mut() {
+            let ends = key.bytes().next().unwrap_or(0) as usize * 7 + key.bytes().next_back().unwrap_or(0) as usize;
+            let bit = 1 << ((key.len() * 11 + ends) % 64);
+            map.may_repeat |= map.key_bits & bit != 0;
+            map.key_bits |= bit;
+            map.entries += 1;
+            if names_function(key) {
+                map.flags |= Slot::DYNAMIC;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the next node a map, or a list of maps, whose entries join the open map.
+    pub fn merge_key(&mut self) {
+        self.next.flags = Slot::MERGE | Slot::SHADOWED;
+        if let Some(map) = self.open.last_mut() {
+            map.flags |= Slot::MERGE;
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Kind, start: u32, len: u32) -> Result<(), Overflow> {
+        if self.document.slots.len() >= limits::TEMPLATE_NODES {
+            return Err(Overflow::Nodes);
+        }
+        self.document.slots.push(Slot { kind, start, len, ..self.next });
+        self.next = Slot { at: self.next.at, ..BLANK };
+        Ok(())
+    }
+
+    #[inline]
+    pub fn scalar(&mut self, kind: Kind, text: &str) -> Result<(), Overflow> {
+        let start = self.intern(text)?;
+        self.push(kind, start, text.len() as u32)
+    }
+
+    #[inline]
+    pub fn open(&mut self, kind: Kind) -> Result<(), Overflow> {
+        if self.open.len() >= limits::DEPTH {
+            return Err(Overflow::Depth);
+        }
+        self.open.push(Open { index: self.document.slots.len(), entries: 0, key_bits: 0, may_repeat: false, flags: 0 });
+        self.push(kind, 0, 0)
+    }
+
+    #[inline]
+    pub fn close(&mut self) -> Result<(), Overflow> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        self.seal(open.index);
+        let merges = open.flags & Slot::MERGE != 0;
+        if open.may_repeat || open.entries > SMALL_MAP || merges {
+            self.settle_keys(open.index, open.entries > SMALL_MAP, merges)?;
+        }
+        self.document.slots[open.index].flags |= open.flags & Slot::DYNAMIC;
+        self.inherit(open.flags);
+        Ok(())
+    }
+
+    #[inline]
+    fn seal(&mut self, index: usize) {
+        self.document.slots[index].len = (self.document.slots.len() - index - 1) as u32;
+    }
+
+    #[inline]
+    fn inherit(&mut self, flags: u8) {
+        if let Some(parent) = self.open.last_mut() {
+            parent.flags |= flags & Slot::DYNAMIC;
+        }
+    }
+
+    /// Of two entries with one key the last wins, and a merged entry yields to any other.
+    fn settle_keys(&mut self, map: usize, large: bool, merges: bool) -> Result<(), Overflow> {
+        let mut index = HashTable::new();
+        let (mut entry, end) = (map + 1, self.document.slots.len());
+        let mut merged = Vec::new();
+        while entry < end {
+            let node = Node { document: &self.document, index: entry };
+            let size = node.slot().size();
+            if node.slot().flags & Slot::MERGE != 0 {
+                let maps: Vec<_> = if node.kind() == Kind::List { node.children().collect() } else { vec![node] };
+                let maps = maps.into_iter().filter(|map| map.kind() == Kind::Map);
+                merged.extend(maps.flat_map(Node::children).map(|entry| entry.index));
+            } else if let Some(earlier) = self.enter(&mut index, map, entry) {
+                self.document.slots[earlier].flags |= Slot::SHADOWED;
+            }
+            entry += size;
+        }
+        for original in merged {
+            let key_at = |index: usize| Node { document: &self.document, index }.key();
+            let key = key_at(original);
+            if index.find(hash_key(key), |distance| key_at(map + *distance as usize) == key).is_none() {
+                let copy = self.duplicate(original)?;
+                self.enter(&mut index, map, copy);
+            }
+        }
+        self.seal(map);
+        if large || merges {
+            self.document.indexes.push(index);
+            self.document.slots[map].start = self.document.indexes.len() as u32;
+        }
+        Ok(())
+    }
+
+    /// Indexes an entry, and gives the one whose key it takes over.
+    fn enter(&self, index: &mut HashTable<u32>, map: usize, entry: usize) -> Option<usize> {
+        let key_at = |distance: &u32| Node { document: &self.document, index: map + *distance as usize }.key();
+        let distance = (entry - map) as u32;
+        let key = key_at(&distance);
+        match index.entry(hash_key(key), |other| key_at(other) == key, |other| hash_key(key_at(other))) {
+            Entry::Occupied(mut taken) => Some(map + std::mem::replace(taken.get_mut(), distance) as usize),
+            Entry::Vacant(free) => {
+                free.insert(distance);
+                None
+            }
+        }
+    }
+
+    fn duplicate(&mut self, original: usize) -> Result<usize, Overflow> {
+        let (copy, size) = (self.document.slots.len(), self.document.slots[original].size());
+        if copy + size > limits::TEMPLATE_NODES {
+            return Err(Overflow::Nodes);
+        }
+        self.document.slots.extend_from_within(original..original + size);
+        Ok(copy)
+    }
+
+    /// Adds a finished node again, as a YAML alias does.
+    pub fn repeat(&mut self, original: NodeId) -> Result<(), Overflow> {
+        fn height(node: Node<'_>) -> usize {
+            node.children().map(|child| height(child) + 1).max().unwrap_or(0)
+        }
+        if self.open.len() + height(self.built(original)) > limits::DEPTH {
+            return Err(Overflow::Depth);
+        }
+        let copy = self.duplicate(original.0 as usize)?;
+        let Slot { kind, start, len, flags, .. } = self.document.slots[copy];
+        self.document.slots[copy] = Slot { kind, start, len, flags: flags & Slot::DYNAMIC | self.next.flags, ..self.next };
+        self.next = Slot { at: self.next.at, ..BLANK };
+        self.inherit(flags);
+        Ok(())
+    }
+
+    /// Adds a node of another document with the same source. `each` adds every child of a container in its turn.
+    pub fn copy_with(
+        &mut self,
+        node: Node<'_>,
+        mut each: impl FnMut(&mut Self, Node<'_>) -> Result<(), Overflow>,
+    ) -> Result<(), Overflow> {
+        self.at_node(node);
+        if !matches!(node.kind(), Kind::List | Kind::Map) {
+            return self.scalar(node.kind(), node.text().unwrap_or_default());
+        }
+        self.open(node.kind())?;
+        for child in node.children() {
+            each(self, child)?;
+        }
+        self.close()
+    }
+
+    pub fn json(&mut self, value: &serde_json::Value) -> Result<(), Overflow> {
+        use serde_json::Value;
+        match value {
+            Value::Null => self.scalar(Kind::Null, ""),
+            Value::Bool(value) => self.scalar(Kind::Bool, &value.to_string()),
+            Value::Number(value) => self.scalar(Kind::Number, &value.to_string()),
+            Value::String(value) => self.scalar(Kind::String, value),
+            Value::Array(items) => {
+                self.open(Kind::List)?;
+                items.iter().try_for_each(|item| self.json(item))?;
+                self.close()
+            }
+            Value::Object(entries) => {
+                self.open(Kind::Map)?;
+                for (key, value) in entries {
+                    self.key(key)?;
+                    self.json(value)?;
+                }
+                self.close()
+            }
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! The tree that JSON and YAML templates share.
+//!
+//! A document is one flat vector in which each node is followed by its descendants, and whose strings point into
+//! the source. Parsing therefore allocates almost nothing, and a subtree is skipped by adding its size.
+
+use std::hash::BuildHasher;
+use std::sync::{Arc, LazyLock};
+
+use hashbrown::HashTable;
+
+use super::Source;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    /// A YAML scalar that deploy tools read differently, such as `012345678901`.
+    Ambiguous,
+    List,
+    Map,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Slot {
+    pub key_start: u32,
+    /// A scalar's text, or for a large map the number of its index, from 1.
+    pub start: u32,
+    /// The length of a scalar's text, or the number of a container's descendants.
+    pub len: u32,
+    /// Offset in the source of the key, or of the value where there is no key.
+    pub at: u32,
+    pub key_len: u16,
+    pub kind: Kind,
+    pub flags: u8,
+}
+
+impl Slot {
+    /// A later entry has the same key, and wins.
+    pub const SHADOWED: u8 = 1;
+    /// Some key in this subtree names an intrinsic function.
+    pub const DYNAMIC: u8 = 2;
+    /// The value of a YAML `<<` key.
+    pub const MERGE: u8 = 4;
+
+    pub fn size(&self) -> usize {
+        if matches!(self.kind, Kind::List | Kind::Map) { self.len as usize + 1 } else { 1 }
+    }
+}
+
+pub(super) fn hash_key(key: &str) -> u64 {
+    static STATE: LazyLock<foldhash::fast::RandomState> = LazyLock::new(Default::default);
+    STATE.hash_one(key)
+}
+
+/// Whether a map's only key would make it a call. `Rain::` directives are replaced before a deploy.
+pub fn names_function(key: &str) -> bool {
+    key == "Ref" || key.starts_with("Fn::") || key.starts_with("Rain::")
+}
+
+/// A parsed file.
+#[derive(Debug)]
+pub struct Document {
+    pub source: Arc<Source>,
+    /// Strings that the source does not hold as they are. Their offsets continue the source's.
+    pub(super) extra: String,
+    pub(super) slots: Vec<Slot>,
+    /// For each large map, how far each entry lies behind it.
+    pub(super) indexes: Vec<HashTable<u32>>,
+}
+
+/// A node's place in its document.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NodeId(pub(super) u32);
+
+impl Document {
+    pub fn root(&self) -> Node<'_> {
+        self.node(NodeId(0))
+    }
+
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node { document: self, index: id.0 as usize }
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// An entry of a top-level section, such as one resource.
+    pub fn entry(&self, section: &str, id: &str) -> Option<Node<'_>> {
+        self.root().get(section)?.get(id)
+    }
+
+    /// The entries of a top-level section, without the loops and macros among them.
+    pub fn section(&self, name: &str) -> impl Iterator<Item = Node<'_>> + use<'_> {
+        let section = self.root().get(name).filter(|section| section.kind() == Kind::Map);
+        section.into_iter().flat_map(Node::children).filter(|entry| !names_function(entry.key()))
+    }
+
+    #[inline]
+    pub(super) fn string(&self, start: u32, len: usize) -> &str {
+        let start = start as usize;
+        match start.checked_sub(self.source.text.len()) {
+            None => &self.source.text[start..start + len],
+            Some(start) => &self.extra[start..start + len],
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Node<'a> {
+    pub(super) document: &'a Document,
+    pub(super) index: usize,
+}
+
+impl<'a> Node<'a> {
+    #[inline]
+    pub(super) fn slot(self) -> &'a Slot {
+        &self.document.slots[self.index]
+    }
+
+    pub fn id(self) -> NodeId {
+        NodeId(self.index as u32)
+    }
+
+    #[inline]
+    pub fn kind(self) -> Kind {
+        self.slot().kind
+    }
+
+    /// The key under which a map holds this node; empty in a list.
+    #[inline]
+    pub fn key(self) -> &'a str {
+        self.document.string(self.slot().key_start, self.slot().key_len.into())
+    }
+
+    /// A scalar as CloudFormation receives it.
+    #[inline]
+    pub fn text(self) -> Option<&'a str> {
+        let slot = self.slot();
+        let scalar = !matches!(slot.kind, Kind::Null | Kind::List | Kind::Map);
+        scalar.then(|| self.document.string(slot.start, slot.len as usize))
+    }
+
+    pub fn line(self) -> usize {
+        self.document.source.line_of(self.slot().at as usize)
+    }
+
+    /// The last line on which a value of this subtree starts.
+    pub fn last_line(self) -> usize {
+        let subtree = &self.document.slots[self.index..self.index + self.slot().size()];
+        self.document.source.line_of(subtree.iter().map(|slot| slot.at).max().unwrap_or(0) as usize)
+    }
+
+    /// Whether an intrinsic function occurs anywhere in this subtree.
+    #[inline]
+    pub fn is_dynamic(self) -> bool {
+        self.slot().flags & Slot::DYNAMIC != 0
+    }
+
+    /// A list's items or a map's entries.
+    #[inline]
+    pub fn children(self) -> Children<'a> {
+        Children { document: self.document, next: self.index + 1, end: self.index + self.slot().size() }
+    }
+
+    /// A list's items, if there are exactly `N`.
+    pub fn tuple<const N: usize>(self) -> Option<[Self; N]> {
+        let (mut items, mut found) = (self.children(), [self; N]);
+        for place in &mut found {
+            *place = items.next()?;
+        }
+        (self.kind() == Kind::List && items.next().is_none()).then_some(found)
+    }
+
+    pub fn get(self, key: &str) -> Option<Self> {
+        let slot = self.slot();
+        if slot.kind != Kind::Map {
+            return None;
+        }
+        let Some(number) = (slot.start as usize).checked_sub(1) else {
+            return self.children().find(|entry| usize::from(entry.slot().key_len) == key.len() && entry.key() == key);
+        };
+        let entry = |distance: &u32| Self { index: self.index + *distance as usize, ..self };
+        self.document.indexes[number].find(hash_key(key), |distance| entry(distance).key() == key).map(entry)
+    }
+
+    pub fn text_at(self, key: &str) -> Option<&'a str> {
+        self.get(key)?.text()
+    }
+
+    /// The name and argument of the intrinsic function that this node calls.
+    #[inline]
+    pub fn call(self) -> Option<(&'a str, Self)> {
+        if self.kind() != Kind::Map || !self.is_dynamic() {
+            return None;
+        }
+        let mut entries = self.children();
+        let only = entries.next().filter(|_| entries.next().is_none())?;
+        names_function(only.key()).then(|| (only.key(), only))
+    }
+
+    pub fn contains(self, other: NodeId) -> bool {
+        (self.index..self.index + self.slot().size()).contains(&(other.0 as usize))
+    }
+
+    /// The nodes that lead from the top-level section down to this one.
+    pub fn path(self) -> Vec<Self> {
+        let step = |node: &Self| node.children().find(|child| child.contains(self.id()));
+        std::iter::successors(step(&self.document.root()), step).collect()
+    }
+
+    /// Calls `visit` on this node and everything in it.
+    pub fn walk(self, visit: &mut impl FnMut(Self)) {
+        visit(self);
+        self.children().for_each(|child| child.walk(visit));
+    }
+
+    /// The same tree in the long form of every function.
+    pub fn to_json(self) -> serde_json::Value {
+        use serde_json::Value;
+        let text = self.text().unwrap_or_default();
+        match self.kind() {
+            Kind::Null => Value::Null,
+            Kind::Bool => Value::Bool(text == "true"),
+            Kind::Number => text.parse().map_or_else(|_| text.into(), Value::Number),
+            Kind::String | Kind::Ambiguous => match text.split_once('.') {
+                Some((resource, attribute)) if self.key() == "Fn::GetAtt" => [resource, attribute].into(),
+                _ => text.into(),
+            },
+            Kind::List => self.children().map(Self::to_json).collect(),
+            Kind::Map => Value::Object(self.children().map(|it| (it.key().to_owned(), it.to_json())).collect()),
+        }
+    }
+}
+
+pub struct Children<'a> {
+    document: &'a Document,
+    next: usize,
+    end: usize,
+}
+
+impl<'a> Iterator for Children<'a> {
+    type Item = Node<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Node<'a>> {
+        while self.next < self.end {
+            let node = Node { document: self.document, index: self.next };
+            self.next += node.slot().size();
+            if node.slot().flags & Slot::SHADOWED == 0 {
+                return Some(node);
+            }
+        }
+        None
+    }
+}

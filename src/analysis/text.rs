@@ -1,0 +1,67 @@
+//! Users' text inside our sentences.
+
+use std::fmt::Display;
+
+use sha2::{Digest, Sha256};
+
+const LONGEST_QUOTE: usize = 300;
+const LONGEST_SERIES: usize = 4;
+
+/// Spells out the characters that would move a terminal's cursor or reorder a line.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// At most `limit` characters, the last an ellipsis if any were cut.
+pub fn shortened(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        Some(_) => text.chars().take(limit - 1).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// A user's text between backticks. It holds none itself, so a renderer can tell it from the sentence around it.
+pub fn quoted(text: impl Display) -> String {
+    match printable(&shortened(&text.to_string(), LONGEST_QUOTE)).replace('`', "'") {
+        empty if empty.is_empty() => "`\"\"`".to_owned(),
+        text => format!("`{text}`"),
+    }
+}
+
+/// "`a`, `b` and `c`"; a long series ends with how many more there are.
+pub fn series<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(LONGEST_SERIES).map(quoted).collect();
+    match items.count() {
+        0 => {}
+        more => shown.push(format!("{more} more")),
+    }
+    match shown.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// "1 export", "2 exports".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The form of a word that agrees with a count.
+pub fn agreeing(count: usize, one: &'static str, many: &'static str) -> &'static str {
+    if count == 1 { one } else { many }
+}
+
+/// Sixteen hex digits that stand for these parts, the same in every release.
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0]));
+    hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
