@@ -1,0 +1,88 @@
+//! `stackseam check`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum, ValueHint};
+
+use crate::analysis::report::Language;
+use crate::analysis::side::{Context, Side};
+use crate::render::markdown::Frame;
+use crate::{analysis, render};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The proposed templates: a cloud assembly, a folder, one template, or a zip of any of these; may repeat
+    #[arg(long, value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+    head: Vec<PathBuf>,
+    /// The deployed templates; may repeat. Without it, every stack is new
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    base: Vec<PathBuf>,
+    /// A stackseam.yml, for both sides
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    config: Option<PathBuf>,
+    /// Another stackseam.yml for the base's stacks and templates
+    #[arg(long, value_name = "FILE", requires = "base", value_hint = ValueHint::FilePath)]
+    base_config: Option<PathBuf>,
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// The language of the CDK code in fixes
+    #[arg(long, value_enum, default_value_t = Language::TypeScript)]
+    language: Language,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+    Github,
+}
+
+pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    let checkout = std::env::current_dir().ok();
+    let open = |paths: &[PathBuf], config: Option<&PathBuf>| {
+        let paths: Vec<_> = paths.iter().map(|path| within(checkout.as_deref(), path)).collect();
+        Side::open(&paths, config.map(PathBuf::as_path))
+    };
+    let head = open(&arguments.head, arguments.config.as_ref())?;
+    let base_config = arguments.base_config.as_ref().or(arguments.config.as_ref());
+    let base = (!arguments.base.is_empty()).then(|| open(&arguments.base, base_config)).transpose()?;
+    let context = Context {
+        language: arguments.language,
+        today: chrono::Utc::now().date_naive(),
+        checkout: checkout.as_ref().map(|it| it.display().to_string()),
+        ..Context::default()
+    };
+    let report = analysis::review(base.as_ref(), &head, &context)?;
+    super::print(|out| match arguments.format {
+        Format::Text => render::text::write(out, &report),
+        Format::Json => json(out, &report),
+        Format::Markdown => out.write_all(render::markdown::summary(&report, &Frame::default()).as_bytes()),
+        Format::Sarif => json(out, &render::sarif::log(&report)),
+        Format::Github => render::workflow::write(out, &report),
+    })?;
+    Ok(ExitCode::from(u8::from(report.fails())))
+}
+
+/// GitHub places an annotation only by a path that is relative to the checkout.
+fn within<'a>(checkout: Option<&Path>, path: &'a Path) -> &'a Path {
+    match checkout.and_then(|it| path.strip_prefix(it).ok()) {
+        Some(inside) if inside.as_os_str().is_empty() => Path::new("."),
+        inside => inside.unwrap_or(path),
+    }
+}
+
+/// JSON escapes only the first 32 control characters; the others would be stripped as styles or reach a terminal.
+fn json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    let text = serde_json::to_string_pretty(value)?;
+    let mut written = 0;
+    for (at, c) in text.char_indices().filter(|(_, c)| ('\u{7f}'..='\u{9f}').contains(c)) {
+        write!(out, "{}\\u{:04x}", &text[written..at], u32::from(c))?;
+        written = at + c.len_utf8();
+    }
+    writeln!(out, "{}", &text[written..])
+}

@@ -1,0 +1,220 @@
+//! The whole report on one page: the verdict, the picture, the plan, and the rest folded.
+
+use super::parts::{self, fitted, folded, joined};
+use super::{ROOM, code_block, sentence};
+use crate::analysis::report::{self, Finding, Problem, Report, Severity};
+use crate::analysis::text::{counted, quoted};
+use crate::render::{graph, wording};
+
+const GRAPH_NODES: usize = 12;
+const GRAPH_EDGES: usize = 20;
+const OPEN_HEADLINES: usize = 5;
+/// For each of the short lists.
+const LIST_ROOM: usize = 4_000;
+/// What a long plan leaves for the details.
+const DETAILS_ROOM: usize = 8_000;
+
+/// What the App knows about a review beyond its report.
+#[derive(Debug, Clone, Default)]
+pub struct Frame {
+    /// The base's commit and the head's.
+    pub compared: Option<(String, String)>,
+    /// Sentences, with users' text between backticks.
+    pub remarks: Vec<String>,
+    /// Whether to show fingerprints, and how to waive one.
+    pub waivable: bool,
+}
+
+pub fn summary(report: &Report, frame: &Frame) -> String {
+    let problems = report::problems(&report.findings);
+    let (notes, faults): (Vec<_>, Vec<_>) = problems.into_iter().partition(|it| it.first().severity == Severity::Note);
+    let opening = joined([
+        format!("**{}**", sentence(&wording::verdict_with_stacks(report))),
+        fitted(frame.remarks.iter().map(|it| format!("> {}", sentence(it))), "\n>\n", "remark", LIST_ROOM),
+        picture(report),
+        headlines(&faults),
+    ]);
+    let closing =
+        joined([waived(&report.suppressed), unchecked(report), preexisting(&report.preexisting), footer(frame)]);
+
+    let mut room = ROOM.saturating_sub(opening.len() + closing.len());
+    let plan = parts::plan(report, room.saturating_sub(DETAILS_ROOM));
+    room = room.saturating_sub(plan.len());
+    let notes = details(&notes, false, if faults.is_empty() { room } else { room / 4 });
+    let faults = details(&faults, frame.waivable, room.saturating_sub(notes.len()));
+    joined([opening, plan, faults, notes, closing]) + "\n"
+}
+
+fn picture(report: &Report) -> String {
+    let core = graph::core(&report.graph, GRAPH_NODES, GRAPH_EDGES);
+    if core.edges.is_empty() {
+        return String::new();
+    }
+    let hidden = report.graph.edges.len() - core.edges.len();
+    let caption = (hidden > 0).then(|| format!("*Not drawn: {}.*", counted(hidden, "more link")));
+    joined([code_block("mermaid", &graph::mermaid(&core)), caption.unwrap_or_default()])
+}
+
+fn headline(problem: &Problem<'_>) -> String {
+    format!("{} {}", parts::sign(problem.first().severity), sentence(&problem.headline()))
+}
+
+fn headlines(problems: &[Problem<'_>]) -> String {
+    let shown = fitted(problems.iter().take(OPEN_HEADLINES).map(headline), "\n\n", "problem", LIST_ROOM * 2);
+    match problems.len().saturating_sub(OPEN_HEADLINES) {
+        0 => shown,
+        more => format!("{shown}\n\nThe details have {}.", counted(more, "more problem")),
+    }
+}
+
+fn details(problems: &[Problem<'_>], waivable: bool, room: usize) -> String {
+    if problems.is_empty() {
+        return String::new();
+    }
+    let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
+        let count = problems.iter().flat_map(|it| &it.findings).filter(|it| it.severity == severity).count();
+        (count > 0).then(|| counted(count, severity.name()))
+    });
+    let label = format!("Details of {}", counts.collect::<Vec<_>>().join(" and "));
+    // A third each for code and for the list of findings, so that one large problem cannot crowd itself out.
+    let share = room / problems.len().min(OPEN_HEADLINES) / 3;
+    let blocks = problems.iter().map(|problem| {
+        let listed = waivable || problem.findings.len() > 1;
+        joined([
+            format!("#### {}", sentence(&quoted(&problem.first().rule))),
+            headline(problem),
+            parts::places(problem),
+            parts::refusal(problem),
+            parts::advice(problem, share),
+            if listed { format!("Findings:\n\n{}", parts::subjects(problem, waivable, share)) } else { String::new() },
+        ])
+    });
+    let how = "If a break is intended, anyone with write access can comment `/stackseam waive FINGERPRINT REASON`.";
+    folded(
+        &label,
+        &joined([fitted(blocks, "\n\n", "problem", room), if waivable { how.into() } else { String::new() }]),
+    )
+}
+
+fn waived(findings: &[Finding]) -> String {
+    let mut by_waiver: std::collections::BTreeMap<_, Vec<_>> = std::collections::BTreeMap::new();
+    for finding in findings {
+        by_waiver.entry((&finding.rule, &finding.waiver)).or_default().push(&finding.subject);
+    }
+    let lines = by_waiver.into_iter().map(|((rule, waiver), subjects)| {
+        let why = waiver.as_ref().map(|it| format!(". {it}")).unwrap_or_default();
+        format!("- {}", sentence(&format!("{} on {}{why}", quoted(rule), crate::analysis::text::series(subjects))))
+    });
+    match fitted(lines, "\n", "waiver", LIST_ROOM) {
+        none if none.is_empty() => none,
+        list => format!("**Waived**\n\n{list}"),
+    }
+}
+
+fn unchecked(report: &Report) -> String {
+    let entries = wording::unchecked(report);
+    let lines = entries.iter().map(|it| format!("- {}", sentence(&wording::doubt(it))));
+    let label = format!("{} that could not be checked", counted(entries.len(), "thing"));
+    if entries.is_empty() { String::new() } else { folded(&label, &fitted(lines, "\n", "thing", LIST_ROOM)) }
+}
+
+fn preexisting(findings: &[Finding]) -> String {
+    let problems = report::problems(findings);
+    let lines = problems.iter().map(|it| format!("- {}", headline(it)));
+    let label = format!("{} that the base has too", counted(findings.len(), "finding"));
+    if problems.is_empty() { String::new() } else { folded(&label, &fitted(lines, "\n", "problem", LIST_ROOM)) }
+}
+
+fn footer(frame: &Frame) -> String {
+    // GitHub turns a bare sha into a short link to its commit.
+    let commit = |sha: &str| sha.chars().filter(char::is_ascii_alphanumeric).take(64).collect::<String>();
+    let compared = frame.compared.as_ref();
+    compared
+        .map(|(base, head)| format!("Compared head {} with base {}.", commit(head), commit(base)))
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::graph::{Graph, GraphEdge, GraphNode};
+    use crate::analysis::report::{Edit, NO_PLAN, Step, Unchecked};
+    use crate::render::samples::{renamed, report};
+
+    fn step(code: &str) -> Step {
+        let edit = Edit { stack: "Shared".into(), language: "typescript".into(), code: code.into() };
+        let deploy = vec!["Shared".into(), "Site".into()];
+        Step { title: "Keep the export".into(), edits: vec![edit], deploy, command: None, remarks: Vec::new() }
+    }
+
+    fn pair(name: &str, edges: usize) -> Graph {
+        let node = |index| GraphNode { environment: format!("{name}{index}"), stack: format!("{name}{index}") };
+        let edge = |to| GraphEdge { from: 0, to, names: vec![name.into()], broken: true };
+        Graph { nodes: (0..=edges).map(node).collect(), edges: (1..=edges).map(edge).collect() }
+    }
+
+    #[test]
+    fn the_verdict_comes_first_then_picture_plan_and_details() {
+        let report = Report { plan: vec![step("keep();")], graph: pair("s", 1), ..report(vec![renamed("old")]) };
+        let page = summary(&report, &Frame { compared: Some(("aaa".into(), "bbb".into())), ..Frame::default() });
+        assert!(page.starts_with("**The deploy will fail at `Shared`: an export in use is renamed.**\n\n```mermaid\n"));
+        let marks = [
+            "1. **Keep the export**",
+            "   keep();",
+            "Deploy `Shared`, then `Site`.",
+            "<details>",
+            "head bbb with base aaa",
+        ];
+        assert!(marks.map(|mark| page.find(mark).expect(mark)).is_sorted(), "{page}");
+        assert!(!page.contains("waive"));
+    }
+
+    #[test]
+    fn the_reason_for_no_plan_stands_in_its_place() {
+        let unchecked =
+            vec![Unchecked { code: NO_PLAN.into(), stack: "Shared".into(), reason: "No order works.".into() }];
+        let page = summary(&Report { unchecked, ..report(vec![renamed("old")]) }, &Frame::default());
+        assert!(page.contains("**No plan.** No order works.\n\n<details>") && !page.contains("could not be checked"));
+    }
+
+    #[test]
+    fn waivers_are_offered_and_shown() {
+        let suppressed = vec![Finding { waiver: Some("Waived by `ada`".into()), ..renamed("gone") }];
+        let report = Report { suppressed, ..report(vec![renamed("old")]) };
+        let page = summary(&report, &Frame { waivable: true, ..Frame::default() });
+        assert!(page.contains(&report.findings[0].fingerprint) && page.contains("/stackseam waive FINGERPRINT REASON"));
+        assert!(page.contains("- `export-renamed` on `gone`. Waived by `ada`"), "{page}");
+    }
+
+    #[test]
+    fn a_huge_report_fits_and_says_what_was_cut() {
+        for (filler, cause) in [("x", None), ("x", Some("One cause.")), ("|\u{202e}", None), ("😀", Some("One cause."))]
+        {
+            let long = filler.repeat(250);
+            let finding = |index| {
+                let name = format!("{index}{long}");
+                Finding {
+                    cause: cause.map(Into::into),
+                    stack: name.clone(),
+                    waiver: Some(name.clone()),
+                    ..renamed(&name)
+                }
+            };
+            let findings: Vec<_> = (0..500).map(finding).collect();
+            let doubt = Unchecked { code: "c".into(), stack: long.clone(), reason: long.clone() };
+            let report = Report {
+                preexisting: findings.clone(),
+                suppressed: findings.clone(),
+                unchecked: vec![doubt; 500],
+                plan: vec![step(&format!("{long}\n").repeat(500)), step("small();")],
+                graph: pair(&long, 500),
+                ..report(findings)
+            };
+            let page = summary(&report, &Frame { compared: None, remarks: vec![long; 100], waivable: true });
+            assert!(page.len() < 65_000, "{}", page.len());
+            assert!(page.contains("500 exports") && page.contains("left out to fit") && page.contains("Not drawn"));
+            assert_eq!(page.matches("<details>").count(), page.matches("</details>").count());
+            assert!(filler != "x" || page.contains("small();") && page.contains("Code for `Shared` is left out"));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! SARIF 2.1.0. Only what the head introduces is a result, since code scanning raises an alert for each.
+
+use serde_json::{Value, json};
+
+use super::{path, place_in_head, reference, side_name, wording};
+use crate::analysis::report::{Finding, Report};
+use crate::analysis::rules::catalogue::{self, Rule};
+
+pub fn log(report: &Report) -> Value {
+    let notifications = report.unchecked.iter().map(|entry| {
+        json!({ "level": "note", "descriptor": { "id": entry.code }, "message": message(&wording::doubt(entry)) })
+    });
+    json!({
+        "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": { "driver": {
+                "name": "stackseam",
+                "semanticVersion": env!("CARGO_PKG_VERSION"),
+                "rules": catalogue::ALL.iter().copied().map(descriptor).collect::<Value>(),
+            } },
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": notifications.collect::<Value>(),
+            }],
+            "results": report.findings.iter().map(result).collect::<Value>(),
+            "properties": { "plan": report.plan },
+        }],
+    })
+}
+
+fn descriptor(rule: &Rule) -> Value {
+    json!({
+        "id": rule.id,
+        "shortDescription": message(rule.title),
+        "fullDescription": message(rule.breaks),
+        "help": { "text": braced(rule.way_through), "markdown": braced(&reference::section(rule)) },
+        "defaultConfiguration": { "level": rule.severity.name() },
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    // Code scanning drops a result that has no place, so one in the base is better than none.
+    let primary = place_in_head(finding).or_else(|| finding.locations.first().map(|it| (path(it), it.line)));
+    let locations = primary.iter().map(|(file, line)| {
+        json!({
+            "physicalLocation": physical(file, *line),
+            "logicalLocations": [{
+                "name": finding.subject,
+                "fullyQualifiedName": format!("{}/{}", finding.stack, finding.subject),
+            }],
+        })
+    });
+    let related = finding.locations.iter().enumerate().map(|(id, it)| {
+        let role = format!("{} ({})", it.role, side_name(it.side));
+        json!({ "id": id, "physicalLocation": physical(&path(it), it.line), "message": message(&role) })
+    });
+    json!({
+        "ruleId": finding.rule,
+        "level": finding.severity.name(),
+        "message": message(&format!("{} {}", finding.message, finding.fix)),
+        "locations": locations.collect::<Value>(),
+        "relatedLocations": related.collect::<Value>(),
+        "partialFingerprints": { "stackseam/v1": finding.fingerprint },
+        "properties": { "environment": finding.environment, "stack": finding.stack, "consumers": finding.consumers },
+    })
+}
+
+fn physical(file: &str, line: usize) -> Value {
+    let mut uri = String::from(if file.starts_with('/') { "file://" } else { "" });
+    for byte in file.bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            uri.push(char::from(byte));
+        } else {
+            uri += &format!("%{byte:02X}");
+        }
+    }
+    json!({ "artifactLocation": { "uri": uri }, "region": { "startLine": line.max(1) } })
+}
+
+/// Even in plain text, SARIF reads `[text](target)` as a link.
+fn message(text: &str) -> Value {
+    json!({ "text": braced(text).replace('\\', r"\\").replace('[', r"\[").replace(']', r"\]") })
+}
+
+/// A single brace opens a placeholder.
+fn braced(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}

@@ -1,0 +1,141 @@
+//! Sentences that several formats share. Users' text in them stands between backticks, as in a report.
+
+use crate::analysis::report::{Edit, NO_PLAN, Problem, Report, Severity, Step, Unchecked};
+use crate::analysis::rules::catalogue;
+use crate::analysis::text::{agreeing, counted, printable, quoted, series};
+
+const LONGEST_ORDER: usize = 20;
+const SUBJECTS_IN_ANNOTATION: usize = 10;
+
+/// The outcome in one sentence, without users' text.
+pub fn verdict(report: &Report) -> String {
+    verdict_at(report, "")
+}
+
+/// The same, naming the stacks that have errors.
+pub fn verdict_with_stacks(report: &Report) -> String {
+    let errors = report.findings.iter().filter(|it| it.severity == Severity::Error);
+    let stacks: std::collections::BTreeSet<_> = errors.map(|it| &it.stack).collect();
+    verdict_at(report, &format!(" at {}", series(stacks)))
+}
+
+fn verdict_at(report: &Report, place: &str) -> String {
+    let errors: Vec<_> = report.findings.iter().filter(|it| it.severity == Severity::Error).collect();
+    if let Some(first) = errors.first() {
+        let alike = errors.iter().filter(|it| it.rule == first.rule).count();
+        let what = match catalogue::find(&first.rule) {
+            Some(rule) if alike == 1 => lower_first(rule.title),
+            Some(rule) => format!("{alike} {}", rule.many),
+            None => counted(alike, "error"),
+        };
+        let more = match errors.len() - alike {
+            0 => String::new(),
+            more => format!(", and {}", counted(more, "more error")),
+        };
+        return format!("The deploy will fail{place}: {what}{more}.");
+    }
+    let stacks = counted(report.stacks, "stack");
+    let mut verdict = match report.count(Severity::Warning) {
+        0 => format!("No new error or warning in {stacks}"),
+        warnings => format!("No new error in {stacks}, but {} to look at", counted(warnings, "warning")),
+    };
+    if let waived @ 1.. = report.suppressed.len() {
+        verdict += &format!("; {} {} waived", counted(waived, "finding"), agreeing(waived, "is", "are"));
+    }
+    if let unchecked @ 1.. = unchecked(report).len() {
+        verdict += &format!("; {} could not be checked", counted(unchecked, "thing"));
+    }
+    verdict + "."
+}
+
+fn lower_first(phrase: &str) -> String {
+    let mut chars = phrase.chars();
+    chars.next().into_iter().flat_map(char::to_lowercase).chain(chars).collect()
+}
+
+/// The reasons why there is no plan.
+pub fn no_plan(report: &Report) -> Vec<&Unchecked> {
+    report.unchecked.iter().filter(|it| it.code == NO_PLAN).collect()
+}
+
+/// What could not be judged, apart from the plan.
+pub fn unchecked(report: &Report) -> Vec<&Unchecked> {
+    report.unchecked.iter().filter(|it| it.code != NO_PLAN).collect()
+}
+
+pub fn doubt(entry: &Unchecked) -> String {
+    match entry.stack.as_str() {
+        "" => entry.reason.clone(),
+        stack => format!("{}: {}", quoted(stack), entry.reason),
+    }
+}
+
+/// What to do. Where the findings each have their own advice, the rule's stands for them all.
+pub fn fix<'a>(problem: &Problem<'a>) -> &'a str {
+    let first = problem.first();
+    let shared = problem.findings.iter().all(|it| it.fix == first.fix || it.subject == first.subject);
+    problem.rule().filter(|_| !shared).map_or(&first.fix, |rule| rule.way_through)
+}
+
+pub fn has_several_subjects(problem: &Problem<'_>) -> bool {
+    problem.findings.iter().any(|it| it.subject != problem.first().subject)
+}
+
+/// One piece of code for each stack and language, without repeats.
+pub fn merged<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<Edit> {
+    let mut seen = std::collections::BTreeSet::new();
+    let mut merged: Vec<Edit> = Vec::new();
+    for edit in edits.into_iter().filter(|it| seen.insert((&it.stack, &it.code))) {
+        let code = edit.code.trim_end().to_owned();
+        // Two fragments of a template, one after the other, would repeat their keys.
+        let joins = |it: &&mut Edit| it.stack == edit.stack && it.language == edit.language && !is_template(it);
+        match merged.iter_mut().find(joins) {
+            Some(earlier) => earlier.code += &format!("\n{code}"),
+            None => merged.push(Edit { code, ..edit.clone() }),
+        }
+    }
+    merged
+}
+
+fn is_template(edit: &Edit) -> bool {
+    matches!(edit.language.as_str(), "yaml" | "json")
+}
+
+/// Where a step's code goes.
+pub fn destination(edit: &Edit) -> String {
+    let place = if is_template(edit) { "In the template" } else { "At the end of the constructor" };
+    format!("{place} of {}", quoted(&edit.stack))
+}
+
+/// "Deploy `a`, then `b`."
+pub fn deploy_order(step: &Step) -> Option<String> {
+    let mut stacks: Vec<_> = step.deploy.iter().take(LONGEST_ORDER).map(quoted).collect();
+    if step.deploy.len() > LONGEST_ORDER {
+        stacks.push(format!("{} more", step.deploy.len() - LONGEST_ORDER));
+    }
+    (!stacks.is_empty()).then(|| format!("Deploy {}.", stacks.join(", then ")))
+}
+
+/// A problem as plain text, for a check run's annotation or a workflow command.
+pub fn annotation(problem: &Problem<'_>) -> String {
+    let mut lines = vec![problem.headline()];
+    if has_several_subjects(problem) {
+        lines.extend(
+            problem.findings.iter().take(SUBJECTS_IN_ANNOTATION).map(|it| format!("- {}", quoted(&it.subject))),
+        );
+        if problem.findings.len() > SUBJECTS_IN_ANNOTATION {
+            lines.push(format!("- and {} more", problem.findings.len() - SUBJECTS_IN_ANNOTATION));
+        }
+    }
+    if !problem.consumers().is_empty() {
+        lines.push(format!("Stacks affected: {}", series(problem.consumers())));
+    }
+    lines.extend(refusal(problem).map(|it| format!("CloudFormation would answer: {it}")));
+    lines.push(format!("What to do: {}", fix(problem)));
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
+/// CloudFormation's answer to the first finding. Users' text in it is not between backticks.
+pub fn refusal(problem: &Problem<'_>) -> Option<String> {
+    problem.first().refusal.as_ref().map(|it| printable(&crate::analysis::text::shortened(it, 1000)))
+}

@@ -1,0 +1,41 @@
+//! GitHub Actions workflow commands, which show as annotations.
+//!
+//! Users' text only ever stands inside a command: on a plain line, the runner would look for commands in it.
+
+use std::io::{self, Write};
+
+use super::{annotation, place_in_head, text, wording};
+use crate::analysis::report::{self, Report, Severity};
+use crate::analysis::text::printable;
+
+pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    for problem in report::problems(&report.findings) {
+        let first = problem.first();
+        let command = match first.severity {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "notice",
+        };
+        let place = place_in_head(first).map(|(file, line)| format!("file={},line={line},", property(&file)));
+        let title = property(&format!("stackseam: {}", first.rule));
+        writeln!(out, "::{command} {}title={title}::{}", place.unwrap_or_default(), data(&annotation(&problem)))?;
+    }
+
+    let mut plan = anstream::StripStream::new(Vec::new());
+    text::plan(&mut plan, report)?;
+    let unchecked: Vec<_> = wording::unchecked(report).into_iter().map(|it| printable(&wording::doubt(it))).collect();
+    let notices =
+        [("plan", String::from_utf8_lossy(&plan.into_inner()).into_owned()), ("unchecked", unchecked.join("\n"))];
+    for (title, notice) in notices.iter().filter(|(_, notice)| !notice.is_empty()) {
+        writeln!(out, "::notice title=stackseam%3A {title}::{}", data(notice.trim_end()))?;
+    }
+    writeln!(out, "{}", wording::verdict(report))
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(&printable(text)).replace(':', "%3A").replace(',', "%2C")
+}
