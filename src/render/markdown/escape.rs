@@ -80,7 +80,7 @@ mod tests {
     #[test]
     fn a_span_is_always_closed_and_holds_no_bar_or_line_break() {
         assert_eq!(sentence("a `@b|c\nd"), r"a `@b`\|`c\nd`");
-        assert_eq!(sentence(r"\`a```b"), "\\\\`a`\u{200b}`b`");
+        assert_eq!(sentence(r"\`a``b"), "\\\\`a`\u{200b}`b`");
     }
 
     #[test]
