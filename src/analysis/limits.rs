@@ -30,6 +30,12 @@ pub const NESTING_DEPTH: usize = 20;
 pub const NESTED_STACKS: usize = 2_500;
 /// Resources and imports followed from one export to learn whether its value changes.
 pub const REFERENCE_CHAIN: usize = 1_000;
+/// Pairs of values compared in one review.
+pub const COMPARISONS: usize = 20_000_000;
+/// Times that a name with unknown parts is tried against another, on one side.
+pub const NAME_MATCHES: usize = 10_000_000;
+/// Findings that one review words. Past that, a report helps nobody.
+pub const FINDINGS: usize = 20_000;
 /// Length of an `AllowedPattern`.
 pub const PATTERN_BYTES: usize = 4_096;
 /// Backtracking steps for one match against an `AllowedPattern`.

@@ -45,8 +45,14 @@ const BLANK: Slot = Slot { key_start: 0, start: 0, len: 0, at: 0, key_len: 0, ki
 
 impl Builder {
     pub fn new(source: &Arc<Source>) -> Self {
-        let slots = Vec::with_capacity((source.text.len() / 24).min(limits::TEMPLATE_NODES));
-        let document = Document { source: source.clone(), extra: String::new(), slots, indexes: Vec::new() };
+        let mut builder = Self::small(source);
+        builder.document.slots.reserve((source.text.len() / 24).min(limits::TEMPLATE_NODES));
+        builder
+    }
+
+    /// For a tree that holds only a little of its source.
+    pub fn small(source: &Arc<Source>) -> Self {
+        let document = Document { source: source.clone(), extra: String::new(), slots: Vec::new(), indexes: Vec::new() };
         Self { document, open: Vec::new(), next: BLANK }
     }
 

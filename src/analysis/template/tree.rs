@@ -120,6 +120,10 @@ impl<'a> Node<'a> {
         &self.document.slots[self.index]
     }
 
+    pub fn document(self) -> &'a Document {
+        self.document
+    }
+
     pub fn id(self) -> NodeId {
         NodeId(self.index as u32)
     }

@@ -1,0 +1,128 @@
+//! The stacks of CDK's cloud assemblies. A stage is an assembly in a folder of its own.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::trace::Traces;
+use super::{Artifact, Declared, Environment, Root};
+use crate::analysis::InputError;
+use crate::analysis::bundle::{ASSEMBLY_MARK, MANIFEST, join_path, split_path};
+use crate::analysis::template::Source;
+
+#[derive(Debug)]
+pub struct CdkStack {
+    /// The path of the manifest that lists the stack. Only there is its order declared.
+    pub manifest: String,
+    /// What `cdk deploy` calls the stack: its construct path.
+    pub selector: String,
+    pub(super) id: String,
+    pub(super) metadata_file: Option<String>,
+    pub(super) traces: OnceCell<Traces>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Manifest<'a> {
+    #[serde(default, borrow)]
+    pub artifacts: BTreeMap<String, Entry<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Entry<'a> {
+    #[serde(rename = "type")]
+    kind: String,
+    environment: Option<String>,
+    display_name: Option<String>,
+    #[serde(default)]
+    dependencies: Vec<String>,
+    #[serde(borrow)]
+    properties: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub metadata: Option<&'a RawValue>,
+    additional_metadata_file: Option<String>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, rename_all = "camelCase")]
+struct Properties {
+    template_file: String,
+    directory_name: String,
+    stack_name: Option<String>,
+    parameters: BTreeMap<String, String>,
+}
+
+const STACK: &str = "aws:cloudformation:stack";
+const STAGE: &str = "cdk:cloud-assembly";
+
+/// Adds the stacks of every assembly in the artifact, and gives the assemblies' folders.
+pub fn add_stacks<'a>(
+    artifact: &'a Rc<Artifact>,
+    artifact_key: usize,
+    tag: &str,
+    roots: &mut Vec<Root>,
+) -> Result<BTreeSet<&'a str>, InputError> {
+    let files = &artifact.bundle.files;
+    let mut folders = BTreeSet::new();
+    for (path, source) in files {
+        let (folder, name) = split_path(path);
+        // Web apps have a manifest.json too.
+        let marked = || files.contains_key(&format!("{folder}{ASSEMBLY_MARK}"));
+        if name == MANIFEST && (marked() || [STACK, STAGE].iter().any(|kind| source.text.contains(kind))) {
+            folders.insert(folder);
+            add_manifest(artifact, artifact_key, tag, source, roots)?;
+        }
+    }
+    Ok(folders)
+}
+
+fn add_manifest(
+    artifact: &Rc<Artifact>,
+    artifact_key: usize,
+    tag: &str,
+    source: &Source,
+    roots: &mut Vec<Root>,
+) -> Result<(), InputError> {
+    let refuse = |cause: String| InputError::new(&source.path, cause).within(&artifact.bundle.name);
+    let invalid = |error: serde_json::Error| refuse(format!("not a valid cloud assembly manifest: {error}"));
+    let manifest: Manifest<'_> = serde_json::from_str(&source.text).map_err(|error| {
+        let line = error.line();
+        invalid(error).at(line)
+    })?;
+    let folder = split_path(&source.path).0;
+    let key = |id: &str| format!("{tag}:{folder}{id}");
+    let present = |id: &str, relative: &str| {
+        let path = join_path(folder, relative).filter(|path| artifact.bundle.files.contains_key(path));
+        path.ok_or_else(|| refuse(format!("{id} needs {relative}, which is missing; upload the whole cloud assembly")))
+    };
+    for (id, entry) in manifest.artifacts.iter().filter(|(_, entry)| [STACK, STAGE].contains(&entry.kind.as_str())) {
+        let properties: Properties = serde_json::from_str(entry.properties.map_or("{}", RawValue::get)).map_err(invalid)?;
+        if entry.kind == STAGE {
+            present(id, &format!("{}/{MANIFEST}", properties.directory_name))?;
+            continue;
+        }
+        let document = artifact.template(&present(id, &properties.template_file)?)?;
+        let name = properties.stack_name.unwrap_or_else(|| id.clone());
+        let shown = entry.display_name.as_deref().unwrap_or(id);
+        let is_stack = |id: &&String| manifest.artifacts.get(*id).is_some_and(|other| other.kind == STACK);
+        let stack = CdkStack {
+            manifest: source.path.clone(),
+            selector: shown.strip_suffix(&format!(" ({name})")).unwrap_or(shown).to_owned(),
+            id: id.clone(),
+            metadata_file: entry.additional_metadata_file.as_ref().and_then(|file| join_path(folder, file)),
+            traces: OnceCell::new(),
+        };
+        roots.push(Root {
+            name: Some(name.clone()),
+            environment: entry.environment.as_deref().map(Environment::from_url).unwrap_or_default(),
+            declared: Declared::Cdk(Rc::new(stack)),
+            parameters: properties.parameters,
+            after: entry.dependencies.iter().filter(is_stack).map(|id| key(id).into()).collect(),
+            ..Root::new(key(id), &name, artifact, artifact_key, document)
+        });
+    }
+    Ok(())
+}

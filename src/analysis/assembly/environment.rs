@@ -1,0 +1,46 @@
+//! An account and a region, either of which may be unknown.
+
+use std::fmt;
+use std::rc::Rc;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Environment {
+    pub account: Option<Rc<str>>,
+    pub region: Option<Rc<str>>,
+}
+
+impl Environment {
+    pub fn new(account: Option<&str>, region: Option<&str>) -> Self {
+        let known = |part: Option<&str>| part.filter(|it| !it.is_empty() && !it.starts_with("unknown-")).map(Rc::from);
+        Self { account: known(account), region: known(region) }
+    }
+
+    /// From a manifest's `aws://ACCOUNT/REGION`.
+    pub fn from_url(url: &str) -> Self {
+        let (account, region) = url.trim_start_matches("aws://").split_once('/').unzip();
+        Self::new(account, region)
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.account.is_some() && self.region.is_some()
+    }
+
+    /// Whether nothing known tells the two apart.
+    pub fn may_be(&self, other: &Self) -> bool {
+        let fits = |a: &Option<Rc<str>>, b: &Option<Rc<str>>| a.is_none() || b.is_none() || a == b;
+        fits(&self.account, &other.account) && fits(&self.region, &other.region)
+    }
+
+    /// This one, with its unknown parts taken from `other`.
+    pub fn completed_by(&self, other: &Self) -> Self {
+        let other = other.clone();
+        Self { account: self.account.clone().or(other.account), region: self.region.clone().or(other.region) }
+    }
+}
+
+impl fmt::Display for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let account = self.account.as_deref().unwrap_or("unknown-account");
+        write!(f, "{account}/{}", self.region.as_deref().unwrap_or("unknown-region"))
+    }
+}

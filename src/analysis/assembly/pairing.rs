@@ -1,0 +1,177 @@
+//! Decides which stack of the base is which stack of the head, and gives the two one key.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::{Assembly, Declared, Root};
+use crate::analysis::bundle::split_path;
+use crate::analysis::report::Unchecked;
+use crate::analysis::text::quoted;
+
+/// Moved files are compared each with each, so only this many pairs are tried.
+const MOST_COMPARISONS: usize = 250_000;
+
+/// Afterwards the head also holds the stacks of base artifacts that it lacks, unchanged.
+pub fn pair(base: &mut Assembly, head: &mut Assembly) {
+    let absent = pair_artifacts(&mut base.roots, &head.roots);
+    let mut pairs = Pairs { base: &base.roots, head: &head.roots, partners: BTreeMap::new(), taken: BTreeSet::new() };
+    let named = |root: &Root| root.name.clone().unwrap_or_else(|| root.path().to_owned());
+    let same_place = |old: &Root, new: &Root| old.environment == new.environment;
+    let may_be = |old: &Root, new: &Root| old.environment.may_be(&new.environment);
+    let same_artifact = |old: &Root, new: &Root| old.artifact_key == new.artifact_key;
+    pairs.by(named, |old, new| same_artifact(old, new) && same_place(old, new));
+    pairs.by(named, |old, new| same_artifact(old, new) && may_be(old, new));
+    pairs.by(named, same_place);
+    // A path is only a label, so a stack may gain a name, and its file may move.
+    let may_rename = |old: &Root, new: &Root| {
+        same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
+    };
+    pairs.by(|root| root.path().to_owned(), may_rename);
+    pairs.by_content(may_rename);
+
+    let partners = pairs.partners;
+    let keys: HashMap<_, _> = partners.iter().map(|(old, new)| (base.roots[*old].key.clone(), head.roots[*new].key.clone())).collect();
+    for root in &mut base.roots {
+        for key in root.after.iter_mut().chain([&mut root.key]) {
+            *key = keys.get(key).unwrap_or(key).clone();
+        }
+    }
+    for (old, new) in &partners {
+        share_knowledge(&mut base.roots[*old], &mut head.roots[*new]);
+    }
+    for (place, root) in base.roots.iter().enumerate() {
+        if absent.contains(&root.artifact_key) && !partners.contains_key(&place) {
+            let artifact = quoted(&root.artifact.bundle.name);
+            let reason = format!("The base has the artifact {artifact} and the head does not, so the stack counts as unchanged.");
+            head.unchecked.push(Unchecked { code: "artifact-absent".to_owned(), stack: root.label.clone(), reason });
+            head.roots.push(root.clone());
+        }
+    }
+}
+
+/// Gives each base artifact the key of its head artifact, and returns the keys of those without one.
+fn pair_artifacts(base: &mut [Root], head: &[Root]) -> BTreeSet<usize> {
+    fn contents(roots: &[Root]) -> BTreeMap<usize, (&str, BTreeSet<String>)> {
+        let mut artifacts: BTreeMap<usize, (&str, BTreeSet<String>)> = BTreeMap::new();
+        for root in roots {
+            let entry = artifacts.entry(root.artifact_key).or_insert((&root.artifact.bundle.name, BTreeSet::new()));
+            entry.1.extend([root.label.clone(), format!("{} {}", root.label, root.environment)]);
+        }
+        artifacts
+    }
+    let (old, new) = (contents(base), contents(head));
+    let mut scores = Vec::new();
+    for (old_key, (old_name, old_stacks)) in &old {
+        for (new_key, (new_name, new_stacks)) in &new {
+            let file_name = |name: &'_ str| split_path(name.trim_end_matches('/')).1.to_owned();
+            let same_name = old_name == new_name;
+            let shared = old_stacks.intersection(new_stacks).count();
+            if same_name || shared > 0 || old.len() == 1 && new.len() == 1 {
+                let score = (same_name, file_name(old_name) == file_name(new_name), shared, old_key == new_key);
+                scores.push((std::cmp::Reverse(score), *old_key, *new_key));
+            }
+        }
+    }
+    scores.sort_unstable();
+    let (mut keys, mut taken) = (BTreeMap::new(), BTreeSet::new());
+    for (_, old_key, new_key) in scores {
+        if !keys.contains_key(&old_key) && taken.insert(new_key) {
+            keys.insert(old_key, new_key);
+        }
+    }
+    let mut absent = BTreeSet::new();
+    for root in base {
+        let own = usize::MAX - root.artifact_key;
+        root.artifact_key = keys.get(&root.artifact_key).copied().unwrap_or_else(|| {
+            absent.insert(own);
+            own
+        });
+    }
+    absent
+}
+
+struct Pairs<'a> {
+    base: &'a [Root],
+    head: &'a [Root],
+    /// From a place in the base to one in the head.
+    partners: BTreeMap<usize, usize>,
+    taken: BTreeSet<usize>,
+}
+
+impl Pairs<'_> {
+    fn unpaired(&self) -> (Vec<usize>, Vec<usize>) {
+        let old = (0..self.base.len()).filter(|place| !self.partners.contains_key(place)).collect();
+        (old, (0..self.head.len()).filter(|place| !self.taken.contains(place)).collect())
+    }
+
+    fn join(&mut self, old: usize, new: usize) -> bool {
+        !self.partners.contains_key(&old) && self.taken.insert(new) && self.partners.insert(old, new).is_none()
+    }
+
+    fn by(&mut self, key: impl Fn(&Root) -> String, fits: impl Fn(&Root, &Root) -> bool) {
+        let (old, new) = self.unpaired();
+        let mut candidates: HashMap<String, Vec<usize>> = HashMap::default();
+        new.into_iter().for_each(|new| candidates.entry(key(&self.head[new])).or_default().push(new));
+        for old in old {
+            for new in candidates.get(&key(&self.base[old])).into_iter().flatten() {
+                if fits(&self.base[old], &self.head[*new]) && self.join(old, *new) {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Pairs files that share more than half of their resources and outputs, or half and the file's name.
+    fn by_content(&mut self, fits: impl Fn(&Root, &Root) -> bool) {
+        fn ids(root: &Root) -> BTreeSet<(&str, Option<&str>)> {
+            let entries = root.document.section("Resources").chain(root.document.section("Outputs"));
+            entries.map(|entry| (entry.key(), entry.text_at("Type"))).collect()
+        }
+        let (old, new) = self.unpaired();
+        if old.is_empty() || old.len() * new.len() > MOST_COMPARISONS {
+            return;
+        }
+        let new: Vec<_> = new.into_iter().map(|place| (place, ids(&self.head[place]))).collect();
+        let mut scores = Vec::new();
+        for (old, old_ids) in old.into_iter().map(|place| (place, ids(&self.base[place]))) {
+            for (new, new_ids) in new.iter().filter(|(new, _)| fits(&self.base[old], &self.head[*new])) {
+                let percent = 100 * old_ids.intersection(new_ids).count() / old_ids.len().max(new_ids.len()).max(1);
+                let same_name = split_path(&self.base[old].label).1 == split_path(&self.head[*new].label).1;
+                let score = percent + 25 * usize::from(same_name);
+                if score > 50 {
+                    scores.push((std::cmp::Reverse(score), old, *new));
+                }
+            }
+        }
+        scores.sort_unstable();
+        for (_, old, new) in scores {
+            self.join(old, new);
+        }
+    }
+}
+
+/// What one side alone says of a stack held for the other too: saying it changes nothing that is deployed.
+fn share_knowledge(old: &mut Root, new: &mut Root) {
+    new.environment = new.environment.completed_by(&old.environment);
+    old.environment = new.environment.clone();
+    new.name = new.name.take().or(old.name.take());
+    old.name.clone_from(&new.name);
+    old.label.clone_from(&new.label);
+    let default = |root: &Root, name: &str| Some(root.document.entry("Parameters", name)?.text_at("Default")?.to_owned());
+    for (name, value) in &new.parameters {
+        if default(old, name).is_none() || matches!(old.declared, Declared::Nowhere) {
+            old.parameters.entry(name.clone()).or_insert_with(|| value.clone());
+        }
+    }
+    let document = Rc::clone(&new.document);
+    for name in document.section("Parameters").map(|parameter| parameter.key()) {
+        let (was, is) = (old.parameters.get(name).cloned().or_else(|| default(old, name)), default(new, name));
+        match was {
+            _ if new.parameters.contains_key(name) => {}
+            Some(was) if is.as_ref() != Some(&was) => drop(new.stored.insert(name.to_owned(), was)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Where in a CDK app each construct was created, as far as the assembly's metadata tells.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Root;
+use super::cdk::Manifest;
+use crate::analysis::report::SourceLine;
+
+#[derive(Debug, Deserialize)]
+pub struct Entry {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default)]
+    data: Value,
+    #[serde(default)]
+    trace: Vec<String>,
+}
+
+/// By construct path.
+pub type Traces = BTreeMap<String, Vec<Entry>>;
+
+impl Root {
+    /// The construct path of a template's element, and the app's frames that created it, innermost first.
+    ///
+    /// Logical ids repeat between nested stacks, so `path` comes first where the template gives it.
+    pub fn creation(&self, logical_id: &str, path: Option<&str>, checkout: Option<&str>) -> (Option<String>, Vec<SourceLine>) {
+        let Some(stack) = self.cdk() else { return (None, Vec::new()) };
+        // Traces only say where to look, so unreadable ones are as good as none.
+        let traces = stack.traces.get_or_init(|| self.read_traces().unwrap_or_default());
+        let names = |entry: &Entry| entry.kind == "aws:cdk:logicalId" && entry.data == logical_id;
+        let found = match path {
+            Some(path) => traces.get_key_value(&format!("/{path}")),
+            None => traces.iter().find(|(_, entries)| entries.iter().any(names)),
+        };
+        let frames = found.into_iter().flat_map(|(_, entries)| entries).flat_map(|entry| {
+            let folded = entry.data.as_array().filter(|_| entry.kind == "aws:cdk:creationStack");
+            let raw = entry.trace.iter().filter(|_| names(entry)).map(String::as_str);
+            raw.chain(folded.into_iter().flatten().filter_map(Value::as_str))
+        });
+        let path = path.or(found.map(|(path, _)| path.trim_start_matches('/')));
+        (path.map(str::to_owned), frames.filter_map(|frame| app_frame(frame, checkout)).collect())
+    }
+
+    fn read_traces(&self) -> Option<Traces> {
+        let (stack, files) = (self.cdk()?, &self.artifact.bundle.files);
+        if let Some(file) = stack.metadata_file.as_ref().and_then(|path| files.get(path)) {
+            return serde_json::from_str(&file.text).ok();
+        }
+        let manifest: Manifest<'_> = serde_json::from_str(&files.get(&stack.manifest)?.text).ok()?;
+        serde_json::from_str(manifest.artifacts.get(&stack.id)?.metadata?.get()).ok()
+    }
+}
+
+/// `name (/path:line:column)`, unless it is a library's. Python's frames have no column.
+fn app_frame(frame: &str, checkout: Option<&str>) -> Option<SourceLine> {
+    let frame = frame.replace('\\', "/");
+    let place = frame.strip_suffix(')').and_then(|rest| rest.split_once(" (")).map_or(&*frame, |(_, place)| place);
+    let number = |text: &'_ str| text.rsplit_once(':').and_then(|(rest, it)| Some((rest.len(), it.parse().ok()?)));
+    let last = number(place)?;
+    let (end, line) = number(&place[..last.0]).unwrap_or(last);
+    let file = place[..end].trim_start_matches("file://");
+    let foreign = ["node_modules/", "node:", "site-packages/", "jsii-kernel", "jsii-java-runtime", "/lib/program.js", "<"];
+    if foreign.iter().any(|mark| file.contains(mark)) || file.starts_with("internal/") {
+        return None;
+    }
+    // Actions checks a repository out to WORK/NAME/NAME.
+    let steps: Vec<_> = file.split('/').collect();
+    let work = steps.windows(3).position(|it| ["work", "_work", "__w", "a"].contains(&it[0]) && it[1] == it[2]);
+    let local = checkout.and_then(|checkout| file.strip_prefix(checkout)?.strip_prefix('/'));
+    let file = work.map(|at| steps[at + 3..].join("/")).unwrap_or_else(|| local.unwrap_or(file).to_owned());
+    Some(SourceLine { file, line })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_of_the_app_lose_the_checkout_and_others_are_dropped() {
+        for (frame, expected) in [
+            ("new Data (/home/runner/work/app/app/app/lib/data.ts:18:5)", Some(("app/lib/data.ts", 18))),
+            ("__init__ (/__w/shop/shop/app.py:6)", Some(("app.py", 6))),
+            ("<anonymous> (D:\\a\\shop\\shop\\bin\\app.js:3:1)", Some(("bin/app.js", 3))),
+            ("file:///src/shop/app.mjs:7:2", Some(("app.mjs", 7))),
+            ("new Bucket (/src/shop/node_modules/aws-cdk-lib/aws-s3/lib/bucket.js:1:20)", None),
+            ("Module._compile (node:internal/modules/cjs/loader:1521:14)", None),
+            ("...node internals...", None),
+        ] {
+            let found = app_frame(frame, Some("/src/shop"));
+            assert_eq!(found.as_ref().map(|it| (it.file.as_str(), it.line)), expected, "{frame}");
+        }
+    }
+}

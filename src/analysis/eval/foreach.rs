@@ -1,0 +1,90 @@
+//! Expands `Fn::ForEach`. A loop over unknown items stays as it is.
+
+use std::borrow::Cow;
+
+use super::Value;
+use crate::analysis::template::{Builder, Document, Kind, Node, Overflow};
+
+const PREFIX: &str = "Fn::ForEach::";
+
+/// `evaluate` gives the value of a node of the document that it is handed.
+pub fn expand(document: &Document, evaluate: &dyn Fn(Node<'_>) -> Value) -> Result<Document, Overflow> {
+    let mut tree = Builder::new(&document.source);
+    Expansion { evaluate, bound: Vec::new(), turns: 0 }.copy(&mut tree, document.root())?;
+    Ok(tree.finish())
+}
+
+pub fn has_loops(document: &Document) -> bool {
+    memchr::memmem::find(document.source.text.as_bytes(), PREFIX.as_bytes()).is_some()
+}
+
+struct Expansion<'a> {
+    evaluate: &'a dyn Fn(Node<'_>) -> Value,
+    /// Identifiers and their present items, innermost last.
+    bound: Vec<(String, String)>,
+    turns: usize,
+}
+
+impl Expansion<'_> {
+    fn substituted<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, Overflow> {
+        let mut text = Cow::Borrowed(text);
+        for (identifier, item) in self.bound.iter().rev() {
+            if !text.contains('{') {
+                break;
+            }
+            if text.matches('{').count() * item.len() > crate::analysis::limits::TEMPLATE_BYTES as usize {
+                return Err(Overflow::Text);
+            }
+            let alphanumeric = item.replace(|c: char| !c.is_ascii_alphanumeric(), "");
+            text = text.replace(&format!("${{{identifier}}}"), item).replace(&format!("&{{{identifier}}}"), &alphanumeric).into();
+        }
+        Ok(text)
+    }
+
+    fn copy(&mut self, tree: &mut Builder, node: Node<'_>) -> Result<(), Overflow> {
+        tree.at_node(node);
+        if let Some(("Ref", name)) = node.call()
+            && let Some((_, item)) = self.bound.iter().rfind(|(identifier, _)| name.text() == Some(identifier))
+        {
+            return tree.scalar(Kind::String, item);
+        }
+        match node.kind() {
+            Kind::String => tree.scalar(Kind::String, &self.substituted(node.text().unwrap_or_default())?),
+            Kind::Map => tree.copy_with(node, |tree, entry| self.entry(tree, entry)),
+            _ => tree.copy_with(node, |tree, item| self.copy(tree, item)),
+        }
+    }
+
+    fn entry(&mut self, tree: &mut Builder, entry: Node<'_>) -> Result<(), Overflow> {
+        if let Some([identifier, collection, fragment]) = entry.tuple().filter(|_| entry.key().starts_with(PREFIX))
+            && let (Some(identifier), Kind::Map) = (identifier.text(), fragment.kind())
+            && let Some(items) = self.items(collection)?
+        {
+            for item in items {
+                self.count(1)?;
+                self.bound.push((identifier.to_owned(), item));
+                fragment.children().try_for_each(|entry| self.entry(tree, entry))?;
+                self.bound.pop();
+            }
+            return Ok(());
+        }
+        tree.key(&self.substituted(entry.key())?)?;
+        self.copy(tree, entry)
+    }
+
+    /// Loops that yield nothing still take time.
+    fn count(&mut self, turns: usize) -> Result<(), Overflow> {
+        self.turns += turns;
+        if self.turns > crate::analysis::limits::TEMPLATE_NODES { Err(Overflow::Nodes) } else { Ok(()) }
+    }
+
+    fn items(&mut self, collection: Node<'_>) -> Result<Option<Vec<String>>, Overflow> {
+        // An inner loop's collection may use the outer loop's item.
+        let mut tree = Builder::small(&collection.document().source);
+        self.copy(&mut tree, collection)?;
+        let collection = tree.finish();
+        self.count(collection.node_count())?;
+        let Value::List(items) = (self.evaluate)(collection.root()) else { return Ok(None) };
+        Ok(items.iter().map(|item| item.text().map(str::to_owned)).collect())
+    }
+}

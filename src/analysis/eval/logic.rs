@@ -1,0 +1,148 @@
+//! Conditions that the known values leave undecided.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use super::Value;
+
+/// A larger formula is known by its digest alone, which keeps a long chain of conditions cheap.
+const LARGEST_FORMULA: usize = 64;
+const MOST_ATOMS: usize = 8;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Logic {
+    Known(bool),
+    Open(Rc<Formula>),
+}
+
+#[derive(Debug)]
+pub struct Formula {
+    digest: u64,
+    size: usize,
+    form: Form,
+}
+
+#[derive(Debug, Hash)]
+enum Form {
+    /// A literal, if there is one, comes second.
+    Equals(Value, Value),
+    Opaque(u64),
+    Not(Logic),
+    Both(Logic, Logic),
+}
+
+impl PartialEq for Formula {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
+impl Eq for Formula {}
+
+impl Hash for Formula {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
+}
+
+fn digest(value: impl Hash) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(value)
+}
+
+impl Logic {
+    pub const TRUE: Self = Self::Known(true);
+    pub const FALSE: Self = Self::Known(false);
+
+    fn open(form: Form, size: usize) -> Self {
+        let digest = digest(&form);
+        let (form, size) = if size > LARGEST_FORMULA { (Form::Opaque(digest), 1) } else { (form, size) };
+        Self::Open(Rc::new(Formula { digest, size, form }))
+    }
+
+    /// Undecided, and equal to nothing but another made from the same `identity`.
+    pub fn opaque(identity: impl Hash) -> Self {
+        Self::open(Form::Opaque(digest(identity)), 1)
+    }
+
+    pub fn equals(a: Value, b: Value) -> Self {
+        match (a.text(), b.text()) {
+            (Some(a), Some(b)) => Self::Known(a == b),
+            _ if a == b && !a.has_unknown() => Self::TRUE,
+            _ if super::names::differ(&a, &b) => Self::FALSE,
+            (Some(_), None) => Self::open(Form::Equals(b, a), 1),
+            _ => Self::open(Form::Equals(a, b), 1),
+        }
+    }
+
+    pub fn is_true(&self) -> bool {
+        matches!(self, Self::Known(true))
+    }
+
+    pub fn is_false(&self) -> bool {
+        matches!(self, Self::Known(false))
+    }
+
+    pub fn negated(&self) -> Self {
+        match self {
+            Self::Known(value) => Self::Known(!value),
+            Self::Open(formula) => match &formula.form {
+                Form::Not(inner) => inner.clone(),
+                _ => Self::open(Form::Not(self.clone()), formula.size + 1),
+            },
+        }
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Known(false), _) | (_, Self::Known(false)) => Self::FALSE,
+            (Self::Known(true), rest) | (rest, Self::Known(true)) => rest.clone(),
+            (Self::Open(a), Self::Open(b)) if a == b => self.clone(),
+            (Self::Open(a), Self::Open(b)) => Self::open(Form::Both(self.clone(), other.clone()), a.size + b.size + 1),
+        }
+    }
+
+    pub fn or(&self, other: &Self) -> Self {
+        self.negated().and(&other.negated()).negated()
+    }
+
+    /// Whether `other` is sure to hold when this does.
+    pub fn implies(&self, other: &Self) -> bool {
+        self == other || !self.and(&other.negated()).is_possible()
+    }
+
+    /// False only if no values of the parameters make it true.
+    pub fn is_possible(&self) -> bool {
+        let mut atoms = Vec::new();
+        self.collect_atoms(&mut atoms);
+        let clash = |a: &Formula, b: &Formula| match (&a.form, &b.form) {
+            (Form::Equals(a, Value::Literal(x)), Form::Equals(b, Value::Literal(y))) => a == b && x != y,
+            _ => false,
+        };
+        atoms.len() > MOST_ATOMS
+            || (0..1_u32 << atoms.len()).any(|bits| {
+                let holding: Vec<_> = (0..atoms.len()).filter(|at| bits >> at & 1 == 1).map(|at| atoms[at]).collect();
+                self.holds(&holding) && !holding.iter().any(|a| holding.iter().any(|b| clash(a, b)))
+            })
+    }
+
+    fn collect_atoms<'a>(&'a self, atoms: &mut Vec<&'a Formula>) {
+        let Self::Open(formula) = self else { return };
+        match &formula.form {
+            Form::Not(inner) => inner.collect_atoms(atoms),
+            Form::Both(a, b) => [a, b].into_iter().for_each(|side| side.collect_atoms(atoms)),
+            _ if atoms.contains(&&**formula) => {}
+            _ => atoms.push(formula),
+        }
+    }
+
+    fn holds(&self, atoms: &[&Formula]) -> bool {
+        match self {
+            Self::Known(value) => *value,
+            Self::Open(formula) => match &formula.form {
+                Form::Not(inner) => !inner.holds(atoms),
+                Form::Both(a, b) => a.holds(atoms) && b.holds(atoms),
+                _ => atoms.contains(&&**formula),
+            },
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! One template with its parameters bound, and the value of any expression in it.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::functions::{self, Piece};
+use super::nesting::{Child, Lineage, Nesting};
+use super::{Logic, STACK_OUTPUT, Symbol, UNSETTLED, Value};
+use crate::analysis::assembly::Root;
+use crate::analysis::limits;
+use crate::analysis::schema::{self, REF, ResourceType, Shape};
+use crate::analysis::template::{Document, Kind, Node};
+
+/// How much more evaluation a side may ask for.
+#[derive(Debug)]
+pub struct Fuel(Cell<usize>);
+
+impl Fuel {
+    pub fn full() -> Rc<Self> {
+        Rc::new(Self(Cell::new(limits::SIDE_FUEL)))
+    }
+
+    /// False once there is none left.
+    pub fn burn(&self, amount: usize) -> bool {
+        self.0.set(self.0.get().saturating_sub(amount));
+        self.0.get() > 0
+    }
+}
+
+#[derive(Debug)]
+pub struct Scope {
+    /// The root's key, then the logical id of each nested stack on the way here.
+    pub key: Rc<str>,
+    pub root: Rc<Root>,
+    pub document: Rc<Document>,
+    pub(super) lineage: Lineage,
+    pub(super) parameters: HashMap<Rc<str>, Value>,
+    pub(super) conditions: RefCell<HashMap<Rc<str>, Logic>>,
+    /// None while the nested stack's own parameters are being evaluated.
+    pub(super) nestings: RefCell<HashMap<Rc<str>, Option<Rc<Nesting>>>>,
+    /// Some value went past the limit on size, and counts as unknown.
+    pub(super) overflowed: Cell<bool>,
+}
+
+impl Scope {
+    pub fn eval(&self, node: Node<'_>) -> Value {
+        if !self.lineage.fuel.burn(16) {
+            return Value::unknown();
+        }
+        let value = match (node.kind(), node.call()) {
+            (_, Some((function, argument))) => self.call(function, argument).unwrap_or_else(Value::unknown),
+            (Kind::Null, _) => Value::Absent,
+            (Kind::List, _) => Value::List(node.children().map(|it| self.eval(it)).filter(|it| *it != Value::Absent).collect()),
+            (Kind::Map, _) if is_open(node) => Value::unknown(),
+            (Kind::Map, _) => {
+                let entries = node.children().map(|entry| (Rc::from(entry.key()), self.eval(entry)));
+                let mut entries: Vec<(Rc<str>, _)> = entries.filter(|(_, value)| *value != Value::Absent).collect();
+                entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+                Value::Map(entries.into())
+            }
+            _ => scalar(node),
+        };
+        self.bounded(value)
+    }
+
+    fn bounded(&self, value: Value) -> Value {
+        let weight = value.weight(limits::VALUE_WEIGHT);
+        self.lineage.fuel.burn(weight);
+        if weight <= limits::VALUE_WEIGHT {
+            return value;
+        }
+        self.overflowed.set(true);
+        Value::unknown()
+    }
+
+    /// None for a call that is malformed, or that nothing here can tell about.
+    fn call(&self, function: &str, argument: Node<'_>) -> Option<Value> {
+        let two = || argument.tuple().map(|[a, b]| (self.eval(a), self.eval(b)));
+        let deferred = |function, shape| Value::call(function, vec![self.eval(argument)], shape);
+        Some(match function {
+            "Ref" => self.reference(&self.name(argument)?),
+            "Fn::GetAtt" => self.attribute_path(argument).map(|(resource, name)| self.attribute(&resource, &name))?,
+            "Fn::Sub" => self.substitute(argument)?,
+            "Fn::Join" => two().map(|(delimiter, list)| functions::join(delimiter, list))?,
+            "Fn::Split" => two().map(|(delimiter, text)| functions::split(delimiter, text))?,
+            "Fn::Select" => two().map(|(index, list)| functions::select(index, list))?,
+            "Fn::FindInMap" => self.find_in_map(argument)?,
+            "Fn::If" => {
+                let [condition, then, otherwise] = argument.tuple()?;
+                match self.condition(condition) {
+                    Logic::Known(holds) => self.eval(if holds { then } else { otherwise }),
+                    open => Value::choice(open, self.eval(then), self.eval(otherwise)),
+                }
+            }
+            "Fn::ImportValue" => Symbol::Import(self.eval(argument)).into(),
+            "Fn::GetStackOutput" => deferred(STACK_OUTPUT, Shape::String),
+            "Fn::GetAZs" => {
+                let region = Some(self.eval(argument)).filter(|it| it.text() != Some("") && *it != Value::Absent);
+                Value::call("Fn::GetAZs", vec![region.unwrap_or_else(|| self.reference("AWS::Region"))], Shape::List)
+            }
+            "Fn::Cidr" => deferred("Fn::Cidr", Shape::List),
+            "Fn::Base64" => deferred("Fn::Base64", Shape::String),
+            "Fn::ToJsonString" => deferred("Fn::ToJsonString", Shape::String),
+            "Fn::Length" => match self.eval(argument) {
+                Value::List(items) => Value::literal(&items.len().to_string()),
+                list => Value::call("Fn::Length", vec![list], Shape::String),
+            },
+            _ => return None,
+        })
+    }
+
+    /// A name in the template. With the language extensions it may be computed.
+    pub fn name<'a>(&self, node: Node<'a>) -> Option<std::borrow::Cow<'a, str>> {
+        node.text().map(Into::into).or_else(|| Some(self.eval(node).text()?.to_owned().into()))
+    }
+
+    /// The resource and attribute that `Fn::GetAtt` names.
+    pub fn attribute_path<'a>(&self, argument: Node<'a>) -> Option<(std::borrow::Cow<'a, str>, std::borrow::Cow<'a, str>)> {
+        if let Some([resource, attribute]) = argument.tuple() {
+            return Some((self.name(resource)?, self.name(attribute)?));
+        }
+        if let Some(dotted) = argument.text() {
+            return dotted.split_once('.').map(|(resource, attribute)| (resource.into(), attribute.into()));
+        }
+        let steps: Option<Vec<_>> = match argument.kind() {
+            Kind::List => argument.children().map(|step| self.name(step)).collect(),
+            _ => self.name(argument).map(|dotted| vec![dotted]),
+        };
+        let dotted = steps?.join(".");
+        dotted.split_once('.').map(|(resource, attribute)| (resource.to_owned().into(), attribute.to_owned().into()))
+    }
+
+    pub fn resource(&self, id: &str) -> Option<Node<'_>> {
+        self.document.entry("Resources", id)
+    }
+
+    pub fn resource_type(&self, id: &str) -> Option<&'static ResourceType> {
+        schema::resource_type(self.resource(id)?.text_at("Type")?)
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&Value> {
+        self.parameters.get(name)
+    }
+
+    pub fn reference(&self, name: &str) -> Value {
+        if let Some(value) = self.parameters.get(name) {
+            return value.clone();
+        }
+        let shared = |name| Symbol::Pseudo { name, stack: None }.into();
+        let own = |name| Symbol::Pseudo { name, stack: Some(self.key.clone()) }.into();
+        let known = |value: Option<&str>, otherwise: Value| value.map_or(otherwise, Value::literal);
+        let region = self.root.environment.region.as_deref();
+        match name {
+            "AWS::NoValue" => Value::Absent,
+            "AWS::Region" => known(region, shared("AWS::Region")),
+            "AWS::AccountId" => known(self.root.environment.account.as_deref(), shared("AWS::AccountId")),
+            "AWS::Partition" => known(region.and_then(partition).map(|it| it.0), shared("AWS::Partition")),
+            "AWS::URLSuffix" => known(region.and_then(partition).map(|it| it.1), shared("AWS::URLSuffix")),
+            // A nested stack's name ends with random letters.
+            "AWS::StackName" => known(self.root.name.as_deref().filter(|_| self.key == self.root.key), own("AWS::StackName")),
+            "AWS::StackId" => own("AWS::StackId"),
+            "AWS::NotificationARNs" => own("AWS::NotificationARNs"),
+            _ => match name.split_once('.') {
+                // SAM's `Function.Version`.
+                Some((resource, attribute)) => self.attribute(resource, attribute),
+                None => self.attribute(name, REF),
+            },
+        }
+    }
+
+    pub fn attribute(&self, resource: &str, attribute: &str) -> Value {
+        let declared = self.resource(resource).and_then(|it| it.text_at("Type"));
+        let symbol = |attribute: &str, shape| {
+            Symbol::Attribute { stack: self.key.clone(), resource: resource.into(), attribute: attribute.into(), shape }.into()
+        };
+        if let Some(output) = attribute.strip_prefix("Outputs.").filter(|_| declared.is_some_and(schema::is_nested_stack)) {
+            let value = self.nesting(resource).and_then(|nesting| match &nesting.child {
+                Child::Present(child) if child.macro_name.is_none() => Some(child.output(output)?.value.clone()),
+                _ => None,
+            });
+            // Whatever else the child gives is its own fault, and no second one here.
+            return value.filter(|it| it.shape() == Shape::String).unwrap_or_else(|| symbol(attribute, Shape::String));
+        }
+        match declared.and_then(schema::resource_type) {
+            Some(known) if attribute == REF || attribute == known.identifier() => symbol(known.identifier(), Shape::String),
+            Some(known) => symbol(known.canonical(attribute), known.attribute_shape(attribute)),
+            None => symbol(attribute, if attribute == REF && declared.is_some() { Shape::String } else { Shape::Any }),
+        }
+    }
+
+    fn substitute(&self, argument: Node<'_>) -> Option<Value> {
+        let (text, variables) = argument.tuple().map_or((argument, None), |[text, variables]| (text, Some(variables)));
+        let mut weight = 0;
+        let mut values = Vec::new();
+        for piece in functions::pieces(&self.name(text)?) {
+            let value = match piece {
+                Piece::Text(text) => Value::literal(text),
+                Piece::Variable(name) => match variables.and_then(|variables| variables.get(name)) {
+                    Some(node) => self.eval(node),
+                    None if variables.is_some_and(is_open) => Value::unknown(),
+                    None => self.reference(name),
+                },
+            };
+            weight += value.weight(limits::VALUE_WEIGHT);
+            if weight > 2 * limits::VALUE_WEIGHT {
+                self.lineage.fuel.burn(weight);
+                self.overflowed.set(true);
+                return None;
+            }
+            values.push(value);
+        }
+        Some(settled(Value::concat(values)))
+    }
+
+    fn find_in_map(&self, argument: Node<'_>) -> Option<Value> {
+        let mut arguments = argument.children();
+        let keys: Vec<_> = arguments.by_ref().take(3).map(|key| self.eval(key)).collect();
+        let default = arguments.next().and_then(|it| it.get("DefaultValue"));
+        // Mappings hold no calls, so evaluating an entry cannot lead back here.
+        let mut candidates = vec![self.document.root().get("Mappings")?];
+        for key in &keys {
+            if candidates.iter().any(|node| is_open(*node)) {
+                return None;
+            }
+            candidates = match key.text() {
+                Some(key) => candidates.iter().filter_map(|node| node.get(key)).collect(),
+                None => candidates.iter().flat_map(|node| node.children()).collect(),
+            };
+        }
+        if keys.len() < 3 || candidates.iter().any(|node| node.is_dynamic()) {
+            return None;
+        }
+        let decided = keys.iter().all(|key| key.text().is_some());
+        let default = default.filter(|_| !decided || candidates.is_empty());
+        let mut values: Vec<_> = candidates.into_iter().chain(default).map(|node| self.eval(node)).collect();
+        if values.iter().all(|value| *value == values[0]) {
+            return values.pop();
+        }
+        // The entries are among the arguments, so that a change to one of them shows.
+        let shape = functions::common_shape(values.iter());
+        values.sort_by_cached_key(Value::to_string);
+        Some(Value::call("Fn::FindInMap", [keys, values].concat(), shape))
+    }
+}
+
+pub(super) fn scalar(node: Node<'_>) -> Value {
+    let text = node.text().unwrap_or_default();
+    match node.kind() {
+        Kind::Ambiguous => Value::call(UNSETTLED, vec![Value::literal(text)], Shape::String),
+        _ => Value::written(text),
+    }
+}
+
+/// A dynamic reference may be put together from parts.
+fn settled(value: Value) -> Value {
+    match value.parts().iter().filter_map(Value::text).any(|text| text.contains("{{resolve:")) {
+        true => Value::call(UNSETTLED, vec![value], Shape::String),
+        false => value,
+    }
+}
+
+/// Whether a macro, an include or a loop may add entries to a map.
+pub fn is_open(node: Node<'_>) -> bool {
+    node.is_dynamic() && node.children().any(|entry| entry.key().starts_with("Fn::") || entry.key().starts_with("Rain::"))
+}
+
+/// A region's partition and URL suffix, where its name tells them.
+fn partition(region: &str) -> Option<(&'static str, &'static str)> {
+    match region.split('-').collect::<Vec<_>>()[..] {
+        ["cn", _, _] => Some(("aws-cn", "amazonaws.com.cn")),
+        ["us", "gov", _, _] => Some(("aws-us-gov", "amazonaws.com")),
+        [area, _, _] if area.len() == 2 => Some(("aws", "amazonaws.com")),
+        _ => None,
+    }
+}

@@ -1,0 +1,205 @@
+//! What an expression evaluates to: text with holes for whatever only a deploy knows.
+
+use std::fmt;
+use std::rc::Rc;
+
+use super::Logic;
+use crate::analysis::schema::{REF, Shape};
+
+/// Equal values are spelled alike. Whether they are equal on AWS is for `seams` to say.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Value {
+    Literal(Rc<str>),
+    Symbol(Rc<Symbol>),
+    /// At least two literals and symbols, and no two literals side by side.
+    Concat(Rc<[Value]>),
+    List(Rc<[Value]>),
+    /// Sorted by key.
+    Map(Rc<[(Rc<str>, Value)]>),
+    /// `AWS::NoValue`.
+    Absent,
+}
+
+/// `stack` is a stack's key.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Parameter { stack: Rc<str>, name: Rc<str>, shape: Shape },
+    /// A pseudo parameter. Those that differ between the stacks of an environment say whose they are.
+    Pseudo { name: &'static str, stack: Option<Rc<str>> },
+    Attribute { stack: Rc<str>, resource: Rc<str>, attribute: Rc<str>, shape: Shape },
+    Import(Value),
+    Choice { when: Logic, then: Value, otherwise: Value },
+    /// A function whose result only a deploy knows, but which gives the same for the same arguments.
+    Call { function: &'static str, arguments: Vec<Value>, shape: Shape },
+    Unknown,
+}
+
+/// The `Call` for what Parameter Store holds under a key.
+pub const STORED: &str = "ssm";
+/// The `Call` for text that is replaced or reinterpreted before CloudFormation uses it.
+pub const UNSETTLED: &str = "text";
+pub const STACK_OUTPUT: &str = "Fn::GetStackOutput";
+
+impl From<Symbol> for Value {
+    fn from(symbol: Symbol) -> Self {
+        Self::Symbol(Rc::new(symbol))
+    }
+}
+
+impl Value {
+    pub fn literal(text: &str) -> Self {
+        Self::Literal(text.into())
+    }
+
+    /// A literal, unless it holds a dynamic reference or a placeholder that some tool fills in.
+    pub fn written(text: &str) -> Self {
+        let marks = ["{{", "${self:", "${opt:", "${env:", "${sls:", "${Token["];
+        match text.contains('{') && marks.iter().any(|mark| text.contains(mark)) {
+            true => Self::call(UNSETTLED, vec![Self::literal(text)], Shape::String),
+            false => Self::literal(text),
+        }
+    }
+
+    pub fn unknown() -> Self {
+        Symbol::Unknown.into()
+    }
+
+    pub fn call(function: &'static str, arguments: Vec<Self>, shape: Shape) -> Self {
+        Symbol::Call { function, arguments, shape }.into()
+    }
+
+    pub fn choice(when: Logic, then: Self, otherwise: Self) -> Self {
+        if then == otherwise { then } else { Symbol::Choice { when, then, otherwise }.into() }
+    }
+
+    /// Strings one after another. Anything else among them is a fault, whose result is unknown.
+    pub fn concat(pieces: impl IntoIterator<Item = Self>) -> Self {
+        let (mut parts, mut text) = (Vec::new(), String::new());
+        for piece in pieces {
+            for part in piece.parts() {
+                match part {
+                    Self::Literal(more) => text.push_str(more),
+                    Self::Symbol(_) if !matches!(part.shape(), Shape::List | Shape::Map) => {
+                        parts.extend((!text.is_empty()).then(|| Self::Literal(std::mem::take(&mut text).into())));
+                        parts.push(part.clone());
+                    }
+                    _ => return Self::call("Fn::Join", vec![Self::unknown()], Shape::String),
+                }
+            }
+        }
+        if !text.is_empty() || parts.is_empty() {
+            parts.push(Self::Literal(text.into()));
+        }
+        if parts.len() == 1 { parts.remove(0) } else { Self::Concat(parts.into()) }
+    }
+
+    pub fn parts(&self) -> &[Self] {
+        match self {
+            Self::Concat(parts) => parts,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Literal(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn symbol(&self) -> Option<&Symbol> {
+        match self {
+            Self::Symbol(symbol) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Self> {
+        let Self::Map(entries) = self else { return None };
+        entries.binary_search_by(|(other, _)| (**other).cmp(key)).ok().map(|place| &entries[place].1)
+    }
+
+    pub fn shape(&self) -> Shape {
+        match self {
+            Self::Literal(_) | Self::Concat(_) => Shape::String,
+            Self::List(_) => Shape::List,
+            Self::Map(_) => Shape::Map,
+            Self::Absent => Shape::Any,
+            Self::Symbol(symbol) => match &**symbol {
+                Symbol::Parameter { shape, .. } | Symbol::Attribute { shape, .. } | Symbol::Call { shape, .. } => *shape,
+                Symbol::Pseudo { name: "AWS::NotificationARNs", .. } => Shape::List,
+                Symbol::Pseudo { .. } | Symbol::Import(_) => Shape::String,
+                Symbol::Choice { then, otherwise, .. } => {
+                    Some(then.shape()).filter(|shape| *shape == otherwise.shape()).unwrap_or(Shape::Any)
+                }
+                Symbol::Unknown => Shape::Any,
+            },
+        }
+    }
+
+    /// What this value may turn out to be: itself, or the branches of its undecided conditions.
+    pub fn outcomes(&self) -> Vec<&Self> {
+        match self.symbol() {
+            Some(Symbol::Choice { then, otherwise, .. }) => [then.outcomes(), otherwise.outcomes()].concat(),
+            _ => vec![self],
+        }
+    }
+
+    /// Whether `test` holds for this value or one inside it.
+    pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Self) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Literal(_) | Self::Absent => false,
+                Self::Concat(items) | Self::List(items) => items.iter().any(|item| item.any(test)),
+                Self::Map(entries) => entries.iter().any(|(_, value)| value.any(test)),
+                Self::Symbol(symbol) => match &**symbol {
+                    Symbol::Import(name) => name.any(test),
+                    Symbol::Choice { then, otherwise, .. } => then.any(test) || otherwise.any(test),
+                    Symbol::Call { arguments, .. } => arguments.iter().any(|argument| argument.any(test)),
+                    _ => false,
+                },
+            }
+    }
+
+    pub fn has_unknown(&self) -> bool {
+        self.any(&mut |value| value.symbol() == Some(&Symbol::Unknown))
+    }
+
+    /// Roughly the size in bytes; counting stops soon after `limit`.
+    pub fn weight(&self, limit: usize) -> usize {
+        let mut weight = 0;
+        self.any(&mut |value| {
+            weight += 16 + value.text().map_or(0, str::len);
+            weight > limit
+        });
+        weight
+    }
+}
+
+/// As `Fn::Sub` would spell it.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let joined = |items: &[Self]| items.iter().map(Self::to_string).collect::<Vec<_>>().join(", ");
+        match self {
+            Self::Literal(text) => f.write_str(text),
+            Self::Concat(parts) => parts.iter().try_for_each(|part| part.fmt(f)),
+            Self::List(items) => write!(f, "[{}]", joined(items)),
+            Self::Map(entries) => {
+                let entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key}: {value}")).collect();
+                write!(f, "{{{}}}", entries.join(", "))
+            }
+            Self::Absent => f.write_str("${AWS::NoValue}"),
+            Self::Symbol(symbol) => match &**symbol {
+                Symbol::Parameter { name, .. } => write!(f, "${{{name}}}"),
+                Symbol::Pseudo { name, .. } => write!(f, "${{{name}}}"),
+                Symbol::Attribute { resource, attribute, .. } if &**attribute == REF => write!(f, "${{{resource}}}"),
+                Symbol::Attribute { resource, attribute, .. } => write!(f, "${{{resource}.{attribute}}}"),
+                Symbol::Import(name) => write!(f, "${{Fn::ImportValue {name}}}"),
+                Symbol::Choice { then, otherwise, .. } => write!(f, "${{{then} or {otherwise}}}"),
+                Symbol::Call { function: UNSETTLED, arguments, .. } => f.write_str(&joined(arguments)),
+                Symbol::Call { function, arguments, .. } => write!(f, "${{{function} {}}}", joined(arguments)),
+                Symbol::Unknown => f.write_str("${?}"),
+            },
+        }
+    }
+}
