@@ -1,0 +1,4 @@
+fn main() {
+    // `sqlx::migrate!` embeds these files, and cannot itself tell Cargo of a new one.
+    println!("cargo:rerun-if-changed=migrations");
+}

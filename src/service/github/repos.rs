@@ -1,0 +1,128 @@
+//! A repository's files, commits, pushes and collaborators.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
+
+use super::client::optional;
+use super::{Error, Repo, Result, escaped};
+use crate::service::model::{Repository, Time};
+
+/// A branch's tip moved.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Push {
+    pub after: String,
+    pub timestamp: Time,
+}
+
+#[derive(Deserialize)]
+struct Sha {
+    sha: String,
+}
+
+#[derive(Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
+pub enum Content {
+    Absent,
+    /// GitHub sends no file over 1 MiB this way.
+    TooLarge,
+    Text(String),
+}
+
+impl Repo {
+    /// `None` if the App can no longer see it.
+    pub async fn describe(&self) -> Result<Option<Repository>> {
+        optional(self.client.get(&self.root).await, &[404])
+    }
+
+    pub async fn file(&self, reference: &str, path: &str) -> Result<Content> {
+        #[derive(Deserialize)]
+        struct File {
+            encoding: String,
+            content: String,
+        }
+        let steps: Vec<_> = path.split('/').map(escaped).collect();
+        let route = self.route(format_args!("contents/{}?ref={}", steps.join("/"), escaped(reference)));
+        // A folder or a submodule comes in another shape.
+        let answer = optional(self.client.get::<serde_json::Value>(&route).await, &[404])?;
+        match answer.and_then(|it| File::deserialize(it).ok()) {
+            None => Ok(Content::Absent),
+            Some(file) if file.encoding != "base64" => Ok(Content::TooLarge),
+            Some(file) => {
+                let bytes =
+                    BASE64_STANDARD.decode(file.content.replace('\n', "")).map_err(|it| Error::transport(&it))?;
+                Ok(Content::Text(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
+            }
+        }
+    }
+
+    /// The paths of a commit's files, as far as GitHub lists them in one answer.
+    pub async fn paths(&self, reference: &str) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Tree {
+            tree: Vec<Entry>,
+        }
+        #[derive(Deserialize)]
+        struct Entry {
+            path: String,
+        }
+        let route = self.route(format_args!("git/trees/{}?recursive=1", escaped(reference)));
+        let tree: Option<Tree> = optional(self.client.get(&route).await, &[404, 409])?;
+        Ok(tree.into_iter().flat_map(|it| it.tree).map(|entry| entry.path).collect())
+    }
+
+    /// A branch's pushes, newest first, back to one made before `since` if there is one within a thousand.
+    /// Empty on a server that keeps no such log.
+    pub async fn pushes(&self, branch: &str, since: Time) -> Result<Vec<Push>> {
+        let route = self.route(format_args!("activity?ref={}", escaped(&format!("refs/heads/{branch}"))));
+        let more = |all: &[Push]| all.len() < 1000 && all.last().is_some_and(|push| push.timestamp >= since);
+        let pushes = optional(self.client.pages(&route, |page: Vec<Push>| page, more).await, &[404])?;
+        // A deletion is logged with a commit of zeros.
+        Ok(pushes.into_iter().flatten().filter(|push| push.after.bytes().any(|digit| digit != b'0')).collect())
+    }
+
+    pub async fn tip(&self, branch: &str) -> Result<Option<String>> {
+        #[derive(Deserialize)]
+        struct Branch {
+            commit: Sha,
+        }
+        let branch = self.client.get::<Branch>(&self.route(format_args!("branches/{}", escaped(branch)))).await;
+        Ok(optional(branch, &[404])?.map(|it| it.commit.sha))
+    }
+
+    /// Empty for a commit that the repository does not have.
+    pub async fn parents(&self, sha: &str) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Commit {
+            parents: Vec<Sha>,
+        }
+        let commit = self.client.get::<Commit>(&self.route(format_args!("git/commits/{}", escaped(sha)))).await;
+        Ok(optional(commit, &[404, 422])?.into_iter().flat_map(|it| it.parents).map(|it| it.sha).collect())
+    }
+
+    /// A commit and up to 99 of its ancestors, newest first.
+    pub async fn history(&self, sha: &str) -> Result<Vec<String>> {
+        let route = self.route(format_args!("commits?sha={}", escaped(sha)));
+        let commits = optional(self.client.pages(&route, |page: Vec<Sha>| page, |_| false).await, &[404, 422])?;
+        Ok(commits.into_iter().flatten().map(|it| it.sha).collect())
+    }
+
+    pub async fn merge_base(&self, left: &str, right: &str) -> Result<Option<String>> {
+        #[derive(Deserialize)]
+        struct Comparison {
+            merge_base_commit: Sha,
+        }
+        let route = self.route(format_args!("compare/{}...{}?per_page=1", escaped(left), escaped(right)));
+        Ok(optional(self.client.get::<Comparison>(&route).await, &[404])?.map(|it| it.merge_base_commit.sha))
+    }
+
+    pub async fn may_write(&self, login: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Access {
+            /// The maintain role and custom roles are given as the basic level that they include.
+            permission: String,
+        }
+        let route = self.route(format_args!("collaborators/{}/permission", escaped(login)));
+        let access = optional(self.client.get::<Access>(&route).await, &[404])?;
+        Ok(access.is_some_and(|it| matches!(it.permission.as_str(), "admin" | "write")))
+    }
+}

@@ -1,0 +1,120 @@
+//! The service's settings, all from the environment. `docs/operating.md` lists them.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use chrono::TimeDelta;
+use jsonwebtoken::EncodingKey;
+use secrecy::SecretString;
+use url::Url;
+
+use crate::analysis::limits;
+
+#[derive(Clone)]
+pub struct Credentials {
+    pub app_id: u64,
+    pub private_key: EncodingKey,
+    pub webhook_secret: SecretString,
+}
+
+pub struct Settings {
+    pub database_url: Option<SecretString>,
+    pub data_dir: PathBuf,
+    pub credentials: Option<Credentials>,
+    /// Without a closing slash, as is `public_url`.
+    pub api_url: String,
+    pub public_url: Option<String>,
+    pub listen: String,
+    pub metrics_token: Option<SecretString>,
+    pub log_level: tracing::Level,
+    /// Jobs that one instance runs at once.
+    pub workers: usize,
+    /// How long a check waits for runs that are under way.
+    pub patience: TimeDelta,
+    pub retention: TimeDelta,
+    pub artifact_bytes: u64,
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self> {
+        let mebibytes: u32 = positive("STACKSEAM_MAX_ARTIFACT_MIB", 2048)?;
+        Ok(Self {
+            database_url: variable("DATABASE_URL").map(Into::into),
+            data_dir: variable("STACKSEAM_DATA_DIR").map_or_else(default_data_dir, PathBuf::from),
+            credentials: Credentials::from_env()?,
+            api_url: web_address("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".to_owned()),
+            public_url: web_address("STACKSEAM_PUBLIC_URL")?,
+            listen: variable("STACKSEAM_LISTEN").unwrap_or_else(|| "127.0.0.1:3000".to_owned()),
+            metrics_token: variable("STACKSEAM_METRICS_TOKEN").map(Into::into),
+            log_level: parsed("STACKSEAM_LOG")?.unwrap_or(tracing::Level::INFO),
+            workers: positive("STACKSEAM_WORKERS", 16u16)?.into(),
+            patience: TimeDelta::seconds(positive("STACKSEAM_WAIT_SECONDS", 3600u32)?.into()),
+            retention: TimeDelta::days(positive("STACKSEAM_RETENTION_DAYS", 180u16)?.into()),
+            artifact_bytes: (u64::from(mebibytes) << 20).min(limits::ARCHIVE_BYTES),
+        })
+    }
+
+    /// The pool's size: enough that webhooks are stored while every worker is busy.
+    pub fn connections(&self) -> u32 {
+        self.workers as u32 + 8
+    }
+}
+
+impl Credentials {
+    fn from_env() -> Result<Option<Self>> {
+        let key = match (variable("GITHUB_PRIVATE_KEY"), variable("GITHUB_PRIVATE_KEY_FILE")) {
+            (Some(_), Some(_)) => bail!("set only one of GITHUB_PRIVATE_KEY and GITHUB_PRIVATE_KEY_FILE"),
+            // Many places that hold variables cannot hold a line break.
+            (Some(key), None) => Some(key.replace("\\n", "\n")),
+            (None, Some(path)) => Some(
+                std::fs::read_to_string(&path)
+                    .with_context(|| format!("cannot read {path} (GITHUB_PRIVATE_KEY_FILE)"))?,
+            ),
+            (None, None) => None,
+        };
+        match (parsed("GITHUB_APP_ID")?, key, variable("GITHUB_WEBHOOK_SECRET")) {
+            (None, None, None) => Ok(None),
+            (None, ..) => bail!("GITHUB_APP_ID is not set"),
+            (_, None, _) => bail!("neither GITHUB_PRIVATE_KEY nor GITHUB_PRIVATE_KEY_FILE is set"),
+            (.., None) => bail!("GITHUB_WEBHOOK_SECRET is not set"),
+            (Some(app_id), Some(key), Some(secret)) => Self::new(app_id, &key, secret.into()).map(Some),
+        }
+    }
+
+    pub fn new(app_id: u64, pem: &str, webhook_secret: SecretString) -> Result<Self> {
+        let unusable = |_| anyhow!("the private key is not an RSA key in PEM form, as GitHub's .pem file holds");
+        let private_key = EncodingKey::from_rsa_pem(pem.as_bytes()).map_err(unusable)?;
+        octocrab::auth::create_jwt(app_id.into(), &private_key).map_err(unusable)?;
+        Ok(Self { app_id, private_key, webhook_secret })
+    }
+}
+
+/// An empty variable counts as unset, since that is what Compose makes of a missing one.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn parsed<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>> {
+    let parse = |text: String| text.trim().parse().map_err(|error| anyhow!("{name} is {text:?}: {error}"));
+    variable(name).map(parse).transpose()
+}
+
+fn positive<T: FromStr<Err: Display> + Default + PartialOrd>(name: &str, default: T) -> Result<T> {
+    let value = parsed(name)?.unwrap_or(default);
+    ensure!(value > T::default(), "{name} must be at least 1");
+    Ok(value)
+}
+
+fn web_address(name: &str) -> Result<Option<String>> {
+    let Some(url) = parsed::<Url>(name)? else { return Ok(None) };
+    ensure!(matches!(url.scheme(), "http" | "https"), "{name} must start with https:// or http://");
+    Ok(Some(url.as_str().trim_end_matches('/').to_owned()))
+}
+
+fn default_data_dir() -> PathBuf {
+    let own = variable("XDG_DATA_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".local/share")));
+    // Postgres runs as another user under root, and that user cannot enter root's home.
+    own.filter(|_| !nix::unistd::geteuid().is_root()).unwrap_or_else(|| "/var/lib".into()).join("stackseam")
+}
