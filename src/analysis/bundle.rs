@@ -80,7 +80,8 @@ impl Bundle {
 
     fn from_folder(name: &str, folder: &Path, budget: &mut u64) -> Result<Self, InputError> {
         let walk = walkdir::WalkDir::new(folder).follow_links(true).into_iter();
-        let wanted = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy());
+        let wanted =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_skipped(&entry.file_name().to_string_lossy());
         let mut paths = BTreeMap::new();
         for (count, entry) in walk.filter_entry(wanted).enumerate() {
             if count >= limits::ENTRIES {
@@ -134,7 +135,8 @@ impl Bundle {
     #[cfg(feature = "service")]
     pub fn stated_commit(&self) -> Option<&str> {
         let file = self.files.values().find(|file| split_path(&file.path).1 == COMMIT_FILE)?;
-        Some(file.text.trim()).filter(|sha| matches!(sha.len(), 40 | 64) && sha.bytes().all(|it| it.is_ascii_hexdigit()))
+        Some(file.text.trim())
+            .filter(|sha| matches!(sha.len(), 40 | 64) && sha.bytes().all(|it| it.is_ascii_hexdigit()))
     }
 }
 
@@ -177,7 +179,12 @@ impl<'a> Collector<'a> {
     fn new(name: &str, paths: impl IntoIterator<Item = &'a String>, budget: &'a mut u64) -> Self {
         let manifests = paths.into_iter().map(|path| split_path(path)).filter(|(_, name)| *name == MANIFEST);
         let assemblies = manifests.map(|(folder, _)| folder).collect();
-        Self { bundle: Bundle { name: name.to_owned(), files: BTreeMap::new() }, assemblies, budget, buffer: Vec::new() }
+        Self {
+            bundle: Bundle { name: name.to_owned(), files: BTreeMap::new() },
+            assemblies,
+            budget,
+            buffer: Vec::new(),
+        }
     }
 
     fn read(&mut self, path: &str, content: impl Read) -> Result<(), InputError> {
@@ -194,7 +201,10 @@ impl<'a> Collector<'a> {
         })? as u64;
         *self.budget = self.budget.checked_sub(size).ok_or_else(|| {
             let limit = limits::mebibytes(limits::SIDE_BYTES);
-            InputError::new(&self.bundle.name, format!("the JSON and YAML files add up to more than {limit}, which is the limit"))
+            InputError::new(
+                &self.bundle.name,
+                format!("the JSON and YAML files add up to more than {limit}, which is the limit"),
+            )
         })?;
         let source = Source::decode(path, &self.buffer);
         let needed = [COMMIT_FILE, ASSEMBLY_MARK].contains(&name)

@@ -163,7 +163,8 @@ impl Config {
     }
 
     pub fn rule_on(&self, finding: &Finding, today: NaiveDate) -> Ruling {
-        let matches = |glob: &Option<String>, text: &str| glob.as_ref().is_none_or(|it| WildMatch::new(it).matches(text));
+        let matches =
+            |glob: &Option<String>, text: &str| glob.as_ref().is_none_or(|it| WildMatch::new(it).matches(text));
         let ignored = self.ignore.iter().find(|it| {
             it.rule.0 == finding.rule
                 && matches(&it.stack, &finding.stack)

@@ -36,10 +36,12 @@ pub const COMPARISONS: usize = 20_000_000;
 pub const NAME_MATCHES: usize = 10_000_000;
 /// Findings that one review words. Past that, a report helps nobody.
 pub const FINDINGS: usize = 20_000;
-/// Length of an `AllowedPattern`.
+/// Length of an `AllowedPattern`, and of a value that is matched against one.
 pub const PATTERN_BYTES: usize = 4_096;
 /// Backtracking steps for one match against an `AllowedPattern`.
-pub const PATTERN_STEPS: usize = 100_000;
+pub const PATTERN_STEPS: usize = 10_000;
+/// Work on patterns for one side. A plain match costs 1, and compiling a pattern 50.
+pub const PATTERN_WORK: usize = 30_000;
 /// Size of a config file.
 pub const CONFIG_BYTES: usize = 1024 * 1024;
 

@@ -237,6 +237,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The same from one push to the next while the cause is, however many findings it has.
+    #[cfg(feature = "service")]
     pub fn key(&self) -> String {
         problem_key(self.first())
     }
@@ -251,7 +252,8 @@ impl<'a> Problem<'a> {
                 format!("In {}, {} {}. {cause}", super::text::series(stacks), self.findings.len(), rule.many)
             }
             _ => {
-                let others = self.findings[1..].iter().map(|it| format!("{} in {}", quoted(&it.stack), quoted(&it.environment)));
+                let others =
+                    self.findings[1..].iter().map(|it| format!("{} in {}", quoted(&it.stack), quoted(&it.environment)));
                 let others: Vec<_> = others.take(4).collect();
                 let more = if self.findings.len() > others.len() + 1 { ", and more" } else { "" };
                 format!("{} The same goes for {}{more}.", first.message, others.join(", "))

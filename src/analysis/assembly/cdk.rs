@@ -99,7 +99,8 @@ fn add_manifest(
         path.ok_or_else(|| refuse(format!("{id} needs {relative}, which is missing; upload the whole cloud assembly")))
     };
     for (id, entry) in manifest.artifacts.iter().filter(|(_, entry)| [STACK, STAGE].contains(&entry.kind.as_str())) {
-        let properties: Properties = serde_json::from_str(entry.properties.map_or("{}", RawValue::get)).map_err(invalid)?;
+        let properties: Properties =
+            serde_json::from_str(entry.properties.map_or("{}", RawValue::get)).map_err(invalid)?;
         if entry.kind == STAGE {
             present(id, &format!("{}/{MANIFEST}", properties.directory_name))?;
             continue;

@@ -44,7 +44,10 @@ impl Artifact {
         self.nodes_left.set(self.nodes_left.get().saturating_sub(document.node_count()));
         if self.is_exhausted() {
             let limit = limits::SIDE_NODES;
-            return Err(InputError::new(path, format!("the templates hold more than {limit} values, which is the limit")));
+            return Err(InputError::new(
+                path,
+                format!("the templates hold more than {limit} values, which is the limit"),
+            ));
         }
         self.documents.borrow_mut().insert(path.to_owned(), document.clone());
         Ok(document)
@@ -87,6 +90,8 @@ pub struct Root {
     pub parameters: BTreeMap<String, String>,
     /// Defaults of the base that differ from this side's. Deploy tools go on using them.
     pub stored: BTreeMap<String, String>,
+    /// Evaluate with `stored` in place of the defaults.
+    pub reuses_stored: bool,
     /// Keys of the roots that deploy first.
     pub after: Vec<Rc<str>>,
     /// Changes that a plan tries out, by the key of this stack or of one that it nests.
@@ -106,6 +111,7 @@ impl Root {
             document,
             parameters: BTreeMap::new(),
             stored: BTreeMap::new(),
+            reuses_stored: false,
             after: Vec::new(),
             patches: HashMap::default(),
         }

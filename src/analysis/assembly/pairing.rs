@@ -32,7 +32,8 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
     pairs.by_content(may_rename);
 
     let partners = pairs.partners;
-    let keys: HashMap<_, _> = partners.iter().map(|(old, new)| (base.roots[*old].key.clone(), head.roots[*new].key.clone())).collect();
+    let keys: HashMap<_, _> =
+        partners.iter().map(|(old, new)| (base.roots[*old].key.clone(), head.roots[*new].key.clone())).collect();
     for root in &mut base.roots {
         for key in root.after.iter_mut().chain([&mut root.key]) {
             *key = keys.get(key).unwrap_or(key).clone();
@@ -44,7 +45,9 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
     for (place, root) in base.roots.iter().enumerate() {
         if absent.contains(&root.artifact_key) && !partners.contains_key(&place) {
             let artifact = quoted(&root.artifact.bundle.name);
-            let reason = format!("The base has the artifact {artifact} and the head does not, so the stack counts as unchanged.");
+            let reason = format!(
+                "The base has the artifact {artifact} and the head does not, so the stack counts as unchanged."
+            );
             head.unchecked.push(Unchecked { code: "artifact-absent".to_owned(), stack: root.label.clone(), reason });
             head.roots.push(root.clone());
         }
@@ -159,7 +162,8 @@ fn share_knowledge(old: &mut Root, new: &mut Root) {
     new.name = new.name.take().or(old.name.take());
     old.name.clone_from(&new.name);
     old.label.clone_from(&new.label);
-    let default = |root: &Root, name: &str| Some(root.document.entry("Parameters", name)?.text_at("Default")?.to_owned());
+    let default =
+        |root: &Root, name: &str| Some(root.document.entry("Parameters", name)?.text_at("Default")?.to_owned());
     for (name, value) in &new.parameters {
         if default(old, name).is_none() || matches!(old.declared, Declared::Nowhere) {
             old.parameters.entry(name.clone()).or_insert_with(|| value.clone());

@@ -109,7 +109,8 @@ fn matching<'a>(templates: &'a [Root], wanted: &str) -> Vec<&'a Root> {
 
 /// Leaves out the templates that are nested. Of templates that nest only each other, the first stays.
 fn outermost(templates: Vec<Root>, configured: &[Root], nests: Nests<'_>) -> Vec<Root> {
-    let places: BTreeMap<_, _> = templates.iter().enumerate().map(|(at, it)| ((it.artifact_key, it.path()), at)).collect();
+    let places: BTreeMap<_, _> =
+        templates.iter().enumerate().map(|(at, it)| ((it.artifact_key, it.path()), at)).collect();
     let children = |root: &Root| -> Vec<usize> {
         nests(root).iter().filter_map(|path| places.get(&(root.artifact_key, path.as_str())).copied()).collect()
     };

@@ -26,7 +26,12 @@ impl Root {
     /// The construct path of a template's element, and the app's frames that created it, innermost first.
     ///
     /// Logical ids repeat between nested stacks, so `path` comes first where the template gives it.
-    pub fn creation(&self, logical_id: &str, path: Option<&str>, checkout: Option<&str>) -> (Option<String>, Vec<SourceLine>) {
+    pub fn creation(
+        &self,
+        logical_id: &str,
+        path: Option<&str>,
+        checkout: Option<&str>,
+    ) -> (Option<String>, Vec<SourceLine>) {
         let Some(stack) = self.cdk() else { return (None, Vec::new()) };
         // Traces only say where to look, so unreadable ones are as good as none.
         let traces = stack.traces.get_or_init(|| self.read_traces().unwrap_or_default());
@@ -62,7 +67,8 @@ fn app_frame(frame: &str, checkout: Option<&str>) -> Option<SourceLine> {
     let last = number(place)?;
     let (end, line) = number(&place[..last.0]).unwrap_or(last);
     let file = place[..end].trim_start_matches("file://");
-    let foreign = ["node_modules/", "node:", "site-packages/", "jsii-kernel", "jsii-java-runtime", "/lib/program.js", "<"];
+    let foreign =
+        ["node_modules/", "node:", "site-packages/", "jsii-kernel", "jsii-java-runtime", "/lib/program.js", "<"];
     if foreign.iter().any(|mark| file.contains(mark)) || file.starts_with("internal/") {
         return None;
     }

@@ -21,7 +21,8 @@ impl Scope {
     /// Evaluates each condition after those that it uses, so that no chain of them is too long. Gives the circles.
     pub(super) fn decide_conditions(&self) -> Vec<Vec<NodeId>> {
         let mut uses = DiGraph::<Node<'_>, ()>::new();
-        let places: HashMap<_, _> = self.document.section("Conditions").map(|it| (it.key(), uses.add_node(it))).collect();
+        let places: HashMap<_, _> =
+            self.document.section("Conditions").map(|it| (it.key(), uses.add_node(it))).collect();
         for place in uses.node_indices() {
             let condition = uses[place];
             condition.walk(&mut |node| {
@@ -52,7 +53,9 @@ impl Scope {
         let parts = |argument: Node<'_>| argument.children().map(|part| self.logic(part)).collect::<Vec<_>>();
         let decided = match (node.call(), node.get("Condition")) {
             (_, Some(name)) => Some(self.condition(name)),
-            (Some(("Fn::Equals", argument)), _) => argument.tuple().map(|[a, b]| Logic::equals(self.eval(a), self.eval(b))),
+            (Some(("Fn::Equals", argument)), _) => {
+                argument.tuple().map(|[a, b]| Logic::equals(self.eval(a), self.eval(b)))
+            }
             (Some(("Fn::Not", argument)), _) => argument.tuple().map(|[inner]| self.logic(inner).negated()),
             (Some(("Fn::And", argument)), _) => parts(argument).into_iter().reduce(|a, b| a.and(&b)),
             (Some(("Fn::Or", argument)), _) => parts(argument).into_iter().reduce(|a, b| a.or(&b)),

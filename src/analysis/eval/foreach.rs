@@ -36,7 +36,10 @@ impl Expansion<'_> {
                 return Err(Overflow::Text);
             }
             let alphanumeric = item.replace(|c: char| !c.is_ascii_alphanumeric(), "");
-            text = text.replace(&format!("${{{identifier}}}"), item).replace(&format!("&{{{identifier}}}"), &alphanumeric).into();
+            text = text
+                .replace(&format!("${{{identifier}}}"), item)
+                .replace(&format!("&{{{identifier}}}"), &alphanumeric)
+                .into();
         }
         Ok(text)
     }

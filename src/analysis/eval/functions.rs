@@ -12,15 +12,21 @@ pub fn join(delimiter: Value, list: Value) -> Value {
             }
             Value::concat(items.iter().flat_map(|item| [&delimiter, item]).skip(1).cloned())
         }
-        (_, Some(Symbol::Call { function: "Fn::Split", arguments, .. })) if arguments[0] == delimiter => arguments[1].clone(),
+        (_, Some(Symbol::Call { function: "Fn::Split", arguments, .. })) if arguments[0] == delimiter => {
+            arguments[1].clone()
+        }
         _ => Value::call("Fn::Join", vec![delimiter, list], Shape::String),
     }
 }
 
 pub fn split(delimiter: Value, text: Value) -> Value {
     match (delimiter.text(), text.text(), text.symbol()) {
-        (Some(delimiter), Some(text), _) if !delimiter.is_empty() => Value::List(text.split(delimiter).map(Value::literal).collect()),
-        (_, _, Some(Symbol::Call { function: "Fn::Join", arguments, .. })) if arguments.len() == 2 && arguments[0] == delimiter => {
+        (Some(delimiter), Some(text), _) if !delimiter.is_empty() => {
+            Value::List(text.split(delimiter).map(Value::literal).collect())
+        }
+        (_, _, Some(Symbol::Call { function: "Fn::Join", arguments, .. }))
+            if arguments.len() == 2 && arguments[0] == delimiter =>
+        {
             arguments[1].clone()
         }
         _ => Value::call("Fn::Split", vec![delimiter, text], Shape::List),

@@ -18,5 +18,5 @@ pub use nesting::{Child, Nesting, Passed, nested_paths};
 pub use parameter::{Member, ParameterType};
 pub use scope::{Fuel, Scope};
 pub use stack::{Output, Stack, dependencies};
-pub use survey::{Holder, Import, Mismatch, Read, Seat};
+pub use survey::{Holder, Import, Mismatch, Seat};
 pub use value::{STACK_OUTPUT, STORED, Symbol, UNSETTLED, Value};

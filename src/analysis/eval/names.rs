@@ -28,7 +28,12 @@ pub fn differ(a: &Value, b: &Value) -> bool {
         return a != b;
     }
     let (starts, ends) = ([a, b].map(|it| edge(it.parts().first())), [a, b].map(|it| edge(it.parts().last())));
-    if starts[0].bytes().zip(starts[1].bytes()).chain(ends[0].bytes().rev().zip(ends[1].bytes().rev())).any(|(x, y)| x != y) {
+    if starts[0]
+        .bytes()
+        .zip(starts[1].bytes())
+        .chain(ends[0].bytes().rev().zip(ends[1].bytes().rev()))
+        .any(|(x, y)| x != y)
+    {
         return true;
     }
     let (a, b) = (tokens(a), tokens(b));
@@ -37,7 +42,8 @@ pub fn differ(a: &Value, b: &Value) -> bool {
     let (a, b) = (&a[start..], &b[start..]);
     let end = a.iter().rev().zip(b.iter().rev()).take_while(same).count();
     let (a, b) = (&a[..a.len() - end], &b[..b.len() - end]);
-    let clash = |x: Option<&Token<'_>>, y: Option<&Token<'_>>| matches!((x, y), (Some(Token::Byte(_)), Some(Token::Byte(_))));
+    let clash =
+        |x: Option<&Token<'_>>, y: Option<&Token<'_>>| matches!((x, y), (Some(Token::Byte(_)), Some(Token::Byte(_))));
     clash(a.first(), b.first()) || clash(a.last(), b.last()) || lacks(a, b) || lacks(b, a)
 }
 
@@ -48,7 +54,8 @@ fn lacks(text: &[Token<'_>], pattern: &[Token<'_>]) -> bool {
     };
     let Some(text) = bytes(text) else { return false };
     let mut stretches = pattern.split(|token| matches!(token, Token::Hole(_))).filter_map(bytes);
-    let found = stretches.try_fold(0, |from, stretch| Some(from + memchr::memmem::find(&text[from..], &stretch)? + stretch.len()));
+    let found = stretches
+        .try_fold(0, |from, stretch| Some(from + memchr::memmem::find(&text[from..], &stretch)? + stretch.len()));
     found.is_none()
 }
 
@@ -73,7 +80,9 @@ mod tests {
 
     #[test]
     fn only_known_text_proves_a_difference() {
-        for (a, b) in [("X-vpc", "X-vpcid"), ("X-a-Y", "X-b-Y"), ("X-vpc", "Y-subnet"), ("X-in-Y", "a-out-b"), ("X", "X-a")] {
+        for (a, b) in
+            [("X-vpc", "X-vpcid"), ("X-a-Y", "X-b-Y"), ("X-vpc", "Y-subnet"), ("X-in-Y", "a-out-b"), ("X", "X-a")]
+        {
             assert!(differ(&name(a), &name(b)), "{a} {b}");
         }
         for (a, b) in [("X-vpc", "prod-vpc"), ("X-vpc", "Y-vpc"), ("X-a", "X-a"), ("X-in-Y", "a-in-b"), ("XY", "X")] {

@@ -48,7 +48,7 @@ pub struct Passed {
     pub value: Value,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Child {
     Present(Rc<Stack>),
     /// The URL, which leads to no file of the artifact.
@@ -67,7 +67,8 @@ pub fn nested_paths(root: &Root, fuel: &Rc<Fuel>) -> Vec<String> {
     }
     let mut lineage = Lineage::of(root, fuel);
     lineage.counts = Rc::new(Cell::new((limits::NESTED_STACKS, 0)));
-    let Ok((scope, _)) = bind(&Rc::new(root.clone()), root.key.clone(), root.document.clone(), Given::Config, lineage) else {
+    let Ok((scope, _)) = bind(&Rc::new(root.clone()), root.key.clone(), root.document.clone(), Given::Config, lineage)
+    else {
         return Vec::new();
     };
     let paths = scope.nested_resources().flat_map(|resource| {
@@ -105,7 +106,8 @@ impl Scope {
         let within_limits = begun < limits::NESTED_STACKS
             && in_progress < MOST_IN_PROGRESS
             && self.lineage.paths.len() <= limits::NESTING_DEPTH;
-        let mut nesting = Nesting { resource: resource.id(), guard, passed: Vec::new(), open: true, child: Child::PastLimit };
+        let mut nesting =
+            Nesting { resource: resource.id(), guard, passed: Vec::new(), open: true, child: Child::PastLimit };
         if within_limits && self.lineage.fuel.burn(0) {
             let properties = resource.get("Properties");
             let parameters = properties.and_then(|it| it.get("Parameters"));
@@ -131,7 +133,8 @@ impl Scope {
             return;
         }
         nesting.open |= is_open(parameters) || !matches!(parameters.kind(), Kind::Map | Kind::Null);
-        let entries = parameters.children().filter(|it| parameters.kind() == Kind::Map && !it.key().starts_with("Fn::"));
+        let entries =
+            parameters.children().filter(|it| parameters.kind() == Kind::Map && !it.key().starts_with("Fn::"));
         let passed = entries.map(|node| Passed { name: node.key().into(), node: node.id(), value: self.eval(node) });
         nesting.passed.extend(passed.filter(|passed| passed.value != Value::Absent));
     }

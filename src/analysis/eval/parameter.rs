@@ -82,7 +82,9 @@ impl ParameterType {
     pub fn typed(self, passed: Value) -> Value {
         match &passed {
             _ if self.stored => Value::call(STORED, vec![passed], self.shape()),
-            Value::Literal(text) if self.list => Value::List(text.split(',').map(|it| Value::literal(it.trim())).collect()),
+            Value::Literal(text) if self.list => {
+                Value::List(text.split(',').map(|it| Value::literal(it.trim())).collect())
+            }
             _ if self.list => super::functions::split(Value::literal(","), passed),
             _ => passed,
         }

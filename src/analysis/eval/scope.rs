@@ -52,7 +52,9 @@ impl Scope {
         let value = match (node.kind(), node.call()) {
             (_, Some((function, argument))) => self.call(function, argument).unwrap_or_else(Value::unknown),
             (Kind::Null, _) => Value::Absent,
-            (Kind::List, _) => Value::List(node.children().map(|it| self.eval(it)).filter(|it| *it != Value::Absent).collect()),
+            (Kind::List, _) => {
+                Value::List(node.children().map(|it| self.eval(it)).filter(|it| *it != Value::Absent).collect())
+            }
             (Kind::Map, _) if is_open(node) => Value::unknown(),
             (Kind::Map, _) => {
                 let entries = node.children().map(|entry| (Rc::from(entry.key()), self.eval(entry)));
@@ -117,7 +119,10 @@ impl Scope {
     }
 
     /// The resource and attribute that `Fn::GetAtt` names.
-    pub fn attribute_path<'a>(&self, argument: Node<'a>) -> Option<(std::borrow::Cow<'a, str>, std::borrow::Cow<'a, str>)> {
+    pub fn attribute_path<'a>(
+        &self,
+        argument: Node<'a>,
+    ) -> Option<(std::borrow::Cow<'a, str>, std::borrow::Cow<'a, str>)> {
         if let Some([resource, attribute]) = argument.tuple() {
             return Some((self.name(resource)?, self.name(attribute)?));
         }
@@ -159,7 +164,9 @@ impl Scope {
             "AWS::Partition" => known(region.and_then(partition).map(|it| it.0), shared("AWS::Partition")),
             "AWS::URLSuffix" => known(region.and_then(partition).map(|it| it.1), shared("AWS::URLSuffix")),
             // A nested stack's name ends with random letters.
-            "AWS::StackName" => known(self.root.name.as_deref().filter(|_| self.key == self.root.key), own("AWS::StackName")),
+            "AWS::StackName" => {
+                known(self.root.name.as_deref().filter(|_| self.key == self.root.key), own("AWS::StackName"))
+            }
             "AWS::StackId" => own("AWS::StackId"),
             "AWS::NotificationARNs" => own("AWS::NotificationARNs"),
             _ => match name.split_once('.') {
@@ -173,9 +180,12 @@ impl Scope {
     pub fn attribute(&self, resource: &str, attribute: &str) -> Value {
         let declared = self.resource(resource).and_then(|it| it.text_at("Type"));
         let symbol = |attribute: &str, shape| {
-            Symbol::Attribute { stack: self.key.clone(), resource: resource.into(), attribute: attribute.into(), shape }.into()
+            Symbol::Attribute { stack: self.key.clone(), resource: resource.into(), attribute: attribute.into(), shape }
+                .into()
         };
-        if let Some(output) = attribute.strip_prefix("Outputs.").filter(|_| declared.is_some_and(schema::is_nested_stack)) {
+        if let Some(output) =
+            attribute.strip_prefix("Outputs.").filter(|_| declared.is_some_and(schema::is_nested_stack))
+        {
             let value = self.nesting(resource).and_then(|nesting| match &nesting.child {
                 Child::Present(child) if child.macro_name.is_none() => Some(child.output(output)?.value.clone()),
                 _ => None,
@@ -184,7 +194,9 @@ impl Scope {
             return value.filter(|it| it.shape() == Shape::String).unwrap_or_else(|| symbol(attribute, Shape::String));
         }
         match declared.and_then(schema::resource_type) {
-            Some(known) if attribute == REF || attribute == known.identifier() => symbol(known.identifier(), Shape::String),
+            Some(known) if attribute == REF || attribute == known.identifier() => {
+                symbol(known.identifier(), Shape::String)
+            }
             Some(known) => symbol(known.canonical(attribute), known.attribute_shape(attribute)),
             None => symbol(attribute, if attribute == REF && declared.is_some() { Shape::String } else { Shape::Any }),
         }
@@ -263,7 +275,8 @@ fn settled(value: Value) -> Value {
 
 /// Whether a macro, an include or a loop may add entries to a map.
 pub fn is_open(node: Node<'_>) -> bool {
-    node.is_dynamic() && node.children().any(|entry| entry.key().starts_with("Fn::") || entry.key().starts_with("Rain::"))
+    node.is_dynamic()
+        && node.children().any(|entry| entry.key().starts_with("Fn::") || entry.key().starts_with("Rain::"))
 }
 
 /// A region's partition and URL suffix, where its name tells them.

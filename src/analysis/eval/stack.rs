@@ -78,7 +78,10 @@ pub(super) fn bind(
         let declared = declaration.text_at("Type").and_then(ParameterType::parse);
         let default = declaration.get("Default").filter(|it| it.text().is_some()).map(scalar);
         let value = match (given, passed.get(&*name)) {
-            (Given::Config, _) => root.parameters.get(&*name).map(|text| Value::written(text)).or(default),
+            (Given::Config, _) => {
+                let stored = root.stored.get(&*name).filter(|_| root.reuses_stored);
+                root.parameters.get(&*name).or(stored).map(|text| Value::written(text)).or(default)
+            }
             (Given::Parent(_), Some(value)) => or_default(value, default.as_ref()),
             (Given::Parent(nesting), None) => default.filter(|_| !nesting.open),
         };
@@ -140,7 +143,9 @@ impl Stack {
     ) -> Result<Self, InputError> {
         let (scope, circles) = bind(root, key, document, given, lineage)?;
         let nestings: Vec<_> = scope.nested_resources().filter_map(|resource| scope.nesting(resource.key())).collect();
-        if let Some(Child::Broken(error)) = nestings.iter().map(|it| &it.child).find(|it| matches!(it, Child::Broken(_))) {
+        if let Some(Child::Broken(error)) =
+            nestings.iter().map(|it| &it.child).find(|it| matches!(it, Child::Broken(_)))
+        {
             return Err(error.clone());
         }
         let outputs: Vec<_> = scope.document.section("Outputs").filter_map(|node| output(&scope, node)).collect();
@@ -240,7 +245,9 @@ pub fn dependencies<'a>(node: Node<'a>) -> BTreeSet<(&'a str, Option<&'a str>)> 
     node.walk(&mut |node| match (node.key(), node.text(), node.children().next()) {
         ("Ref" | "Fn::GetAtt" | "DependsOn", Some(name), _) => drop(found.insert(dotted(name))),
         ("DependsOn", None, _) => found.extend(node.children().filter_map(Node::text).map(dotted)),
-        ("Fn::GetAtt", None, Some(id)) => found.extend(id.text().map(|id| (id, node.children().nth(1).and_then(Node::text)))),
+        ("Fn::GetAtt", None, Some(id)) => {
+            found.extend(id.text().map(|id| (id, node.children().nth(1).and_then(Node::text))))
+        }
         ("Fn::Sub", text, first) => {
             let is_local = |name: &str| node.children().nth(1).is_some_and(|variables| variables.get(name).is_some());
             for piece in pieces(text.or(first.and_then(Node::text)).unwrap_or_default()) {

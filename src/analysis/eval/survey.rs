@@ -140,7 +140,9 @@ impl Walk<'_> {
             return self.node(entry, ANYTHING, stack);
         }
         let guard = stack.and(&self.scope.guard(entry));
-        for part in entry.children().filter(|part| !guard.is_false() && (part.is_dynamic() || is_unexpanded(part.key()))) {
+        for part in
+            entry.children().filter(|part| !guard.is_false() && (part.is_dynamic() || is_unexpanded(part.key())))
+        {
             let known = (part.key() == "Properties").then(|| entry.text_at("Type").and_then(schema::resource_type));
             self.node(part, known.flatten().map_or(ANYTHING, |known| Want::Property(known.properties())), &guard);
         }
@@ -209,10 +211,14 @@ impl Walk<'_> {
         self.node(text, ANYTHING, guard);
         for piece in pieces(text.text().unwrap_or_default()) {
             match piece {
-                Piece::Variable(name) if variables.is_none_or(|it| it.get(name).is_none()) => match name.split_once('.') {
-                    Some((resource, name)) => self.attribute(resource, name, text, Shape::String, Seat::Variable, guard),
-                    None => self.reference(name, text, Shape::String, Seat::Variable, guard),
-                },
+                Piece::Variable(name) if variables.is_none_or(|it| it.get(name).is_none()) => {
+                    match name.split_once('.') {
+                        Some((resource, name)) => {
+                            self.attribute(resource, name, text, Shape::String, Seat::Variable, guard)
+                        }
+                        None => self.reference(name, text, Shape::String, Seat::Variable, guard),
+                    }
+                }
                 _ => {}
             }
         }
@@ -236,7 +242,8 @@ impl Walk<'_> {
         if let Some(output) = name.strip_prefix("Outputs.").filter(|_| self.scope.nesting(resource).is_some()) {
             self.expect(Shape::String, || output.to_owned(), node, wanted, seat, guard);
             self.scope.lineage.fuel.burn(RECORD_FUEL);
-            let read = NestedRead { resource: resource.into(), output: output.into(), node: node.id(), guard: guard.clone() };
+            let read =
+                NestedRead { resource: resource.into(), output: output.into(), node: node.id(), guard: guard.clone() };
             self.found.nested_reads.push(read);
         } else if wanted == Shape::String
             && let Some(known) = self.scope.resource_type(resource)
@@ -245,10 +252,24 @@ impl Walk<'_> {
         }
     }
 
-    fn expect(&mut self, found: Shape, subject: impl Fn() -> String, node: Node<'_>, wanted: Shape, seat: Seat, guard: &Logic) {
+    fn expect(
+        &mut self,
+        found: Shape,
+        subject: impl Fn() -> String,
+        node: Node<'_>,
+        wanted: Shape,
+        seat: Seat,
+        guard: &Logic,
+    ) {
         if matches!((found, wanted), (Shape::String, Shape::List) | (Shape::List, Shape::String)) {
             self.scope.lineage.fuel.burn(RECORD_FUEL);
-            self.found.mismatches.push(Mismatch { wanted, subject: subject(), node: node.id(), seat, guard: guard.clone() });
+            self.found.mismatches.push(Mismatch {
+                wanted,
+                subject: subject(),
+                node: node.id(),
+                seat,
+                guard: guard.clone(),
+            });
         }
     }
 }

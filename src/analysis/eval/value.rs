@@ -23,14 +23,34 @@ pub enum Value {
 /// `stack` is a stack's key.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Symbol {
-    Parameter { stack: Rc<str>, name: Rc<str>, shape: Shape },
+    Parameter {
+        stack: Rc<str>,
+        name: Rc<str>,
+        shape: Shape,
+    },
     /// A pseudo parameter. Those that differ between the stacks of an environment say whose they are.
-    Pseudo { name: &'static str, stack: Option<Rc<str>> },
-    Attribute { stack: Rc<str>, resource: Rc<str>, attribute: Rc<str>, shape: Shape },
+    Pseudo {
+        name: &'static str,
+        stack: Option<Rc<str>>,
+    },
+    Attribute {
+        stack: Rc<str>,
+        resource: Rc<str>,
+        attribute: Rc<str>,
+        shape: Shape,
+    },
     Import(Value),
-    Choice { when: Logic, then: Value, otherwise: Value },
+    Choice {
+        when: Logic,
+        then: Value,
+        otherwise: Value,
+    },
     /// A function whose result only a deploy knows, but which gives the same for the same arguments.
-    Call { function: &'static str, arguments: Vec<Value>, shape: Shape },
+    Call {
+        function: &'static str,
+        arguments: Vec<Value>,
+        shape: Shape,
+    },
     Unknown,
 }
 
@@ -126,7 +146,9 @@ impl Value {
             Self::Map(_) => Shape::Map,
             Self::Absent => Shape::Any,
             Self::Symbol(symbol) => match &**symbol {
-                Symbol::Parameter { shape, .. } | Symbol::Attribute { shape, .. } | Symbol::Call { shape, .. } => *shape,
+                Symbol::Parameter { shape, .. } | Symbol::Attribute { shape, .. } | Symbol::Call { shape, .. } => {
+                    *shape
+                }
                 Symbol::Pseudo { name: "AWS::NotificationARNs", .. } => Shape::List,
                 Symbol::Pseudo { .. } | Symbol::Import(_) => Shape::String,
                 Symbol::Choice { then, otherwise, .. } => {

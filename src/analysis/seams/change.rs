@@ -32,9 +32,8 @@ pub struct Change {
 #[derive(Debug)]
 pub struct Why {
     pub sentence: String,
-    /// The head's stack, its resource, and the property or resource to point at.
+    /// The head's stack, and the property or resource to point at.
     pub stack: Rc<Stack>,
-    pub resource: String,
     pub node: NodeId,
 }
 
@@ -75,13 +74,20 @@ pub struct Comparer<'a> {
 
 impl<'a> Comparer<'a> {
     pub fn new(base: &'a Estate, head: &'a Estate) -> Self {
-        Self { base, head, attributes: RefCell::default(), depth: Cell::new(0), steps_left: Cell::new(limits::COMPARISONS) }
+        Self {
+            base,
+            head,
+            attributes: RefCell::default(),
+            depth: Cell::new(0),
+            steps_left: Cell::new(limits::COMPARISONS),
+        }
     }
 
     /// `stack` is one that holds the values; it says where imports are looked up.
     pub fn compare(&self, old: &Value, new: &Value, stack: &Stack) -> Change {
         let depth = self.depth.get();
-        if depth > 4 * limits::REFERENCE_CHAIN || self.steps_left.replace(self.steps_left.get().saturating_sub(1)) == 0 {
+        if depth > 4 * limits::REFERENCE_CHAIN || self.steps_left.replace(self.steps_left.get().saturating_sub(1)) == 0
+        {
             return Certainty::Unjudged.into();
         }
         self.depth.set(depth + 1);
@@ -111,10 +117,15 @@ impl<'a> Comparer<'a> {
                 let field = |map: &Value, key: &str| map.field(key).cloned().unwrap_or(Value::Absent);
                 Change::surest(keys.map(|key| self.compare(&field(old, key), &field(new, key), stack)))
             }
-            (Value::Absent, other) | (other, Value::Absent) => {
-                if other.outcomes().into_iter().any(may_be_default) { Certainty::Possible } else { Certainty::Different }.into()
+            (Value::Absent, other) | (other, Value::Absent) => if other.outcomes().into_iter().any(may_be_default) {
+                Certainty::Possible
+            } else {
+                Certainty::Different
             }
-            (Value::Symbol(a), Value::Symbol(b)) => self.symbols(a, b, stack).unwrap_or_else(|| self.unlike(old, new, stack)),
+            .into(),
+            (Value::Symbol(a), Value::Symbol(b)) => {
+                self.symbols(a, b, stack).unwrap_or_else(|| self.unlike(old, new, stack))
+            }
             _ => self.unlike(old, new, stack),
         }
     }
@@ -126,9 +137,10 @@ impl<'a> Comparer<'a> {
             (Symbol::Attribute { .. }, Symbol::Attribute { .. }) => self.attributes(old, new)?,
             // The import locks the value. If the exporter changes it, that is the exporter's finding.
             (Symbol::Import(a), Symbol::Import(b)) if a == b => Change::SAME,
-            (Symbol::Choice { when: a, then: a1, otherwise: a2 }, Symbol::Choice { when: b, then: b1, otherwise: b2 }) if a == b => {
-                either([self.compare(a1, b1, stack), self.compare(a2, b2, stack)])
-            }
+            (
+                Symbol::Choice { when: a, then: a1, otherwise: a2 },
+                Symbol::Choice { when: b, then: b1, otherwise: b2 },
+            ) if a == b => either([self.compare(a1, b1, stack), self.compare(a2, b2, stack)]),
             (Symbol::Call { function: STACK_OUTPUT, .. }, _) if old == new => {
                 // It is read anew only if the stack is updated for some other reason.
                 let value = Value::from(old.clone());
@@ -138,8 +150,13 @@ impl<'a> Comparer<'a> {
             (Symbol::Call { function: f, arguments: a, .. }, Symbol::Call { function: g, arguments: b, .. })
                 if f == g && *f != STACK_OUTPUT && a.len() == b.len() =>
             {
-                let keeps_differences = ["Fn::Join", "Fn::Split", "Fn::Base64", "Fn::ToJsonString"].contains(f) && a[..a.len() - 1] == b[..b.len() - 1];
-                self.pairwise(a, b, stack).at_most(if keeps_differences { Certainty::Different } else { Certainty::Possible })
+                let keeps_differences = ["Fn::Join", "Fn::Split", "Fn::Base64", "Fn::ToJsonString"].contains(f)
+                    && a[..a.len() - 1] == b[..b.len() - 1];
+                self.pairwise(a, b, stack).at_most(if keeps_differences {
+                    Certainty::Different
+                } else {
+                    Certainty::Possible
+                })
             }
             _ if old == new => Change::SAME,
             _ => return None,
@@ -148,15 +165,23 @@ impl<'a> Comparer<'a> {
 
     /// Values of different forms may still be equal.
     fn unlike(&self, old: &Value, new: &Value, stack: &Stack) -> Change {
-        if let Some(behind) = self.base.resolve(old, stack).cloned().or_else(|| super::replacement::echo(self.base, old)) {
+        if let Some(behind) =
+            self.base.resolve(old, stack).cloned().or_else(|| super::replacement::echo(self.base, old))
+        {
             return self.compare(&behind, new, stack);
         }
-        if let Some(behind) = self.head.resolve(new, stack).cloned().or_else(|| super::replacement::echo(self.head, new)) {
+        if let Some(behind) =
+            self.head.resolve(new, stack).cloned().or_else(|| super::replacement::echo(self.head, new))
+        {
             return self.compare(old, &behind, stack);
         }
         match (old.symbol(), new.symbol()) {
-            (Some(Symbol::Choice { then, otherwise, .. }), _) => either([then, otherwise].map(|old| self.compare(old, new, stack))),
-            (_, Some(Symbol::Choice { then, otherwise, .. })) => either([then, otherwise].map(|new| self.compare(old, new, stack))),
+            (Some(Symbol::Choice { then, otherwise, .. }), _) => {
+                either([then, otherwise].map(|old| self.compare(old, new, stack)))
+            }
+            (_, Some(Symbol::Choice { then, otherwise, .. })) => {
+                either([then, otherwise].map(|new| self.compare(old, new, stack)))
+            }
             _ => self.strings(old, new, stack),
         }
     }
@@ -168,9 +193,9 @@ impl<'a> Comparer<'a> {
         }
         // With the names that the templates give put in, the two may turn out alike.
         let plain = |estate: &Estate, value: &Value| match value {
-            Value::Concat(parts) => {
-                Value::concat(parts.iter().map(|part| super::replacement::echo(estate, part).unwrap_or_else(|| part.clone())))
-            }
+            Value::Concat(parts) => Value::concat(
+                parts.iter().map(|part| super::replacement::echo(estate, part).unwrap_or_else(|| part.clone())),
+            ),
             _ => value.clone(),
         };
         let (a, b) = (plain(self.base, old), plain(self.head, new));
@@ -205,7 +230,9 @@ fn may_be_default(value: &Value) -> bool {
         Value::List(items) => items.is_empty(),
         Value::Map(entries) => entries.iter().all(|(_, value)| may_be_default(value)),
         Value::Concat(_) => false,
-        Value::Symbol(symbol) => !matches!(**symbol, Symbol::Attribute { .. } | Symbol::Import(_) | Symbol::Pseudo { .. }),
+        Value::Symbol(symbol) => {
+            !matches!(**symbol, Symbol::Attribute { .. } | Symbol::Import(_) | Symbol::Pseudo { .. })
+        }
         Value::Absent => true,
     }
 }
@@ -213,5 +240,9 @@ fn may_be_default(value: &Value) -> bool {
 /// "from `a` to `b`", for a sentence.
 pub(super) fn from_to(old: &Value, new: &Value) -> String {
     let short = |value: &Value| matches!(value, Value::Literal(_) | Value::Concat(_)) && value.weight(120) <= 120;
-    if short(old) && short(new) && old != new { format!(" from {} to {}", quoted(old), quoted(new)) } else { String::new() }
+    if short(old) && short(new) && old != new {
+        format!(" from {} to {}", quoted(old), quoted(new))
+    } else {
+        String::new()
+    }
 }

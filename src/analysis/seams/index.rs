@@ -32,7 +32,8 @@ impl Offer {
 
     /// Whether a tool chose the name, so that nobody outside the app should know it.
     pub fn is_generated(&self) -> bool {
-        let starts = |text: &str| self.name.parts().first().and_then(Value::text).is_some_and(|it| it.starts_with(text));
+        let starts =
+            |text: &str| self.name.parts().first().and_then(Value::text).is_some_and(|it| it.starts_with(text));
         let ends = self.name.parts().last().and_then(Value::text).unwrap_or_default();
         let by_cdk = |id: &str| ["ExportsOutputRef", "ExportsOutputFn"].iter().any(|mark| id.contains(mark));
         by_cdk(&self.output().id) || ends.rsplit_once(':').is_some_and(|(_, id)| by_cdk(id)) || starts("sls-")
@@ -69,7 +70,8 @@ impl Index<Offer> {
 
 impl Index<Use> {
     pub(super) fn imports(stacks: &[Rc<Stack>], matches_left: &Rc<Cell<usize>>) -> Self {
-        let uses = stacks.iter().flat_map(|it| (0..it.survey.imports.len()).map(|place| Use { stack: it.clone(), place }));
+        let uses =
+            stacks.iter().flat_map(|it| (0..it.survey.imports.len()).map(|place| Use { stack: it.clone(), place }));
         let valid = uses.filter(|it| it.import().holder.section != "Conditions");
         Self::new(valid.collect(), |it| &it.import().name, matches_left)
     }

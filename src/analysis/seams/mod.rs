@@ -67,11 +67,12 @@ impl Estate {
         let mut stacks = Vec::new();
         roots.iter().for_each(|root| flatten(root, &mut stacks));
         let mut by_label: HashMap<_, Vec<_>> = HashMap::default();
-        roots.iter().for_each(|root| by_label.entry(root.name.clone()).or_default().push(root.clone()));
+        stacks.iter().for_each(|stack| by_label.entry(stack.name.clone()).or_default().push(stack.clone()));
         let mut twins = BTreeSet::new();
         for namesakes in by_label.values().filter(|namesakes| namesakes.len() > 1) {
             let artifacts: BTreeSet<_> = namesakes.iter().map(|stack| stack.root().artifact_key).collect();
-            twins.extend(artifacts.iter().flat_map(|a| artifacts.iter().map(move |b| (*a, *b))).filter(|(a, b)| a != b));
+            twins
+                .extend(artifacts.iter().flat_map(|a| artifacts.iter().map(move |b| (*a, *b))).filter(|(a, b)| a != b));
         }
         let matches_left = Rc::new(Cell::new(limits::NAME_MATCHES));
         Self {
@@ -123,7 +124,12 @@ impl Estate {
         self.near(self.imports.matching(name), |import| &import.stack, stack)
     }
 
-    fn near<'a, T>(&self, found: Vec<(&'a T, Match)>, owner: fn(&T) -> &Rc<Stack>, stack: &Stack) -> Vec<(&'a T, Match)> {
+    fn near<'a, T>(
+        &self,
+        found: Vec<(&'a T, Match)>,
+        owner: fn(&T) -> &Rc<Stack>,
+        stack: &Stack,
+    ) -> Vec<(&'a T, Match)> {
         let near = found.into_iter().map(|(it, named)| (it, named.min(self.together(owner(it), stack))));
         let mut near: Vec<_> = near.filter(|(_, sure)| *sure != Match::No).collect();
         near.sort_by_key(|(_, sure)| std::cmp::Reverse(*sure));
@@ -135,8 +141,12 @@ impl Estate {
         let environment = read_environment(reader, arguments);
         let named = self.by_label.get(arguments.field("StackName")?.text()?)?;
         let rated = named.iter().map(|stack| {
-            let unsure = stack.root().name.is_none() || arguments.field("RoleArn").is_some() && environment.account.is_none();
-            (stack, self.lies_in(stack, &environment, reader).min(if unsure { Match::Possible } else { Match::Certain }))
+            let unsure =
+                stack.root().name.is_none() || arguments.field("RoleArn").is_some() && environment.account.is_none();
+            (
+                stack,
+                self.lies_in(stack, &environment, reader).min(if unsure { Match::Possible } else { Match::Certain }),
+            )
         });
         rated.filter(|(_, sure)| *sure != Match::No).max_by_key(|(_, sure)| *sure)
     }
@@ -145,7 +155,9 @@ impl Estate {
     pub fn resolve(&self, value: &Value, stack: &Stack) -> Option<&Value> {
         match value.symbol()? {
             Symbol::Import(name) => match self.exporters(name, stack)[..] {
-                [(offer, Match::Certain)] | [(offer, Match::Certain), (_, Match::Possible), ..] => Some(&offer.output().value),
+                [(offer, Match::Certain)] | [(offer, Match::Certain), (_, Match::Possible), ..] => {
+                    Some(&offer.output().value)
+                }
                 _ => None,
             },
             Symbol::Call { function: STACK_OUTPUT, arguments, .. } => {
@@ -157,13 +169,15 @@ impl Estate {
     }
 
     /// For each pair of stacks, the names that the second takes from the first.
-    pub fn flows(&self, least: Match) -> BTreeMap<(Rc<str>, Rc<str>), BTreeSet<String>> {
+    pub fn flows(&self) -> BTreeMap<(Rc<str>, Rc<str>), BTreeSet<String>> {
         let mut flows: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
         for stack in &self.stacks {
-            let mut add = |from: &Stack, name: String| flows.entry((from.key().clone(), stack.key().clone())).or_default().insert(name);
+            let mut add = |from: &Stack, name: String| {
+                flows.entry((from.key().clone(), stack.key().clone())).or_default().insert(name)
+            };
             for import in &stack.survey.imports {
                 let exporters = self.exporters(&import.name, stack);
-                for (offer, _) in exporters.iter().filter(|(_, sure)| *sure >= least && *sure == exporters[0].1) {
+                for (offer, _) in exporters.iter().filter(|(_, sure)| *sure == exporters[0].1) {
                     add(&offer.stack, offer.name().to_string());
                 }
             }

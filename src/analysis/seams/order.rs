@@ -22,7 +22,7 @@ pub struct Order {
 }
 
 impl Order {
-    fn new(after: HashMap<Key, Vec<Key>>) -> Self {
+    pub fn new(after: HashMap<Key, Vec<Key>>) -> Self {
         let pairs = after.iter().flat_map(|(key, others)| others.iter().flat_map(move |other| [key, other]));
         Self { ordered: pairs.cloned().collect(), after, awaited: RefCell::default() }
     }
@@ -31,12 +31,7 @@ impl Order {
         Self::new(roots.iter().map(|root| (root.key().clone(), root.root().after.clone())).collect())
     }
 
-    /// These roots deploy one after the other.
-    pub fn sequence(keys: &[Key]) -> Self {
-        Self::new(keys.windows(2).map(|pair| (pair[1].clone(), vec![pair[0].clone()])).collect())
-    }
-
-    pub fn waits_directly(&self, root: &str) -> &[Key] {
+    fn waits_directly(&self, root: &str) -> &[Key] {
         self.after.get(root).map_or(&[], Vec::as_slice)
     }
 

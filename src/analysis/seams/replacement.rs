@@ -29,7 +29,8 @@ impl<'a> Resource<'a> {
 
     fn property_node(self, path: &str) -> Option<Node<'a>> {
         let name = path.split('/').next()?;
-        let global = || self.stack.document().entry("Globals", self.type_name.strip_prefix("AWS::Serverless::")?)?.get(name);
+        let global =
+            || self.stack.document().entry("Globals", self.type_name.strip_prefix("AWS::Serverless::")?)?.get(name);
         self.node.get("Properties").and_then(|properties| properties.get(name)).or_else(global)
     }
 
@@ -38,7 +39,8 @@ impl<'a> Resource<'a> {
         fn follow<'p>(value: &Value, mut steps: impl Iterator<Item = &'p str> + Clone) -> Value {
             match (steps.next(), value) {
                 (Some("*"), Value::List(items)) => {
-                    let found: Vec<_> = items.iter().map(|it| follow(it, steps.clone())).filter(|it| *it != Value::Absent).collect();
+                    let found: Vec<_> =
+                        items.iter().map(|it| follow(it, steps.clone())).filter(|it| *it != Value::Absent).collect();
                     if found.is_empty() { Value::Absent } else { Value::List(found.into()) }
                 }
                 (Some(key), Value::Map(_)) => value.field(key).map_or(Value::Absent, |inner| follow(inner, steps)),
@@ -48,7 +50,9 @@ impl<'a> Resource<'a> {
         }
         match (self.property_node(path), self.node.get("Properties")) {
             (Some(node), _) => follow(&self.stack.scope.eval(node), path.split('/').skip(1)),
-            (None, Some(properties)) if properties.call().is_some() || properties.get("Fn::Transform").is_some() => Value::unknown(),
+            (None, Some(properties)) if properties.call().is_some() || properties.get("Fn::Transform").is_some() => {
+                Value::unknown()
+            }
             _ => Value::Absent,
         }
     }
@@ -60,14 +64,19 @@ impl<'a> Resource<'a> {
 
     /// Whether no other resource has the same value for this attribute.
     fn is_identified_by(self, attribute: &str) -> bool {
-        let own = attribute.strip_suffix("Id").or(attribute.strip_suffix("Name")).is_some_and(|it| self.type_name.ends_with(it));
+        let own = attribute
+            .strip_suffix("Id")
+            .or(attribute.strip_suffix("Name"))
+            .is_some_and(|it| self.type_name.ends_with(it));
         let located = ["Arn", "ARN", "Url", "URL", "Uri", "DomainName", "DNSName", "DnsName", "Address", "Endpoint"];
         let is_setting = self.property_node(attribute).is_some() || attribute.contains("HostedZone");
-        self.known.is_some_and(|known| known.identifier() == attribute || !is_setting && (own || located.iter().any(|it| attribute.ends_with(it))))
+        self.known.is_some_and(|known| {
+            known.identifier() == attribute || !is_setting && (own || located.iter().any(|it| attribute.ends_with(it)))
+        })
     }
 
     fn because(self, change: Change, node: Node<'_>, sentence: impl FnOnce() -> String) -> Change {
-        let why = || Why { sentence: sentence(), stack: self.stack.clone(), resource: self.node.key().to_owned(), node: node.id() };
+        let why = || Why { sentence: sentence(), stack: self.stack.clone(), node: node.id() };
         let why = change.why.or_else(|| (change.certainty > Certainty::Unjudged).then(|| Rc::new(why())));
         Change { certainty: change.certainty, why }
     }
@@ -122,12 +131,18 @@ impl Comparer<'_> {
         let certain = match same_resource {
             _ if before.known.is_none() || after.known.is_none() => false,
             true => of_two_kinds,
-            false => before.is_identified_by(old_name) && after.is_identified_by(name) && !self.may_share_name(before, after),
+            false => {
+                before.is_identified_by(old_name) && after.is_identified_by(name) && !self.may_share_name(before, after)
+            }
         };
         let change = Change::from(if certain { Certainty::Different } else { Certainty::Possible });
         let sentence = || match old_id == id {
             true => format!("{} moves to another stack, which makes a new resource.", quoted(id)),
-            false => format!("{} takes the place of {}, and another logical id means another resource.", quoted(id), quoted(old_id)),
+            false => format!(
+                "{} takes the place of {}, and another logical id means another resource.",
+                quoted(id),
+                quoted(old_id)
+            ),
         };
         Some(if same_resource { change } else { after.because(change, after.node, sentence) })
     }
@@ -137,10 +152,22 @@ impl Comparer<'_> {
         names.is_some_and(|(old, new)| self.compare(&old, &new, after.stack).certainty < Certainty::Different)
     }
 
-    fn property(&self, before: Resource<'_>, after: Resource<'_>, path: &str, limit: Certainty, effect: &str) -> Change {
+    fn property(
+        &self,
+        before: Resource<'_>,
+        after: Resource<'_>,
+        path: &str,
+        limit: Certainty,
+        effect: &str,
+    ) -> Change {
         let (old, new) = (before.property(path), after.property(path));
-        let stated_default = [&old, &new].contains(&&Value::Absent) && after.known.is_some_and(|it| it.defaulted.contains(&path));
-        let change = self.compare(&old, &new, after.stack).at_most(if stated_default { limit.min(Certainty::Possible) } else { limit });
+        let stated_default =
+            [&old, &new].contains(&&Value::Absent) && after.known.is_some_and(|it| it.defaulted.contains(&path));
+        let change = self.compare(&old, &new, after.stack).at_most(if stated_default {
+            limit.min(Certainty::Possible)
+        } else {
+            limit
+        });
         let verb = if change.certainty == Certainty::Different || old != new { "changes" } else { "may change" };
         after.because(change, after.property_node(path).unwrap_or(after.node), || {
             let (property, id) = (quoted(path.replace("/*", "").replace('/', ".")), quoted(after.node.key()));
@@ -157,10 +184,12 @@ impl Comparer<'_> {
             return after.because(change.into(), after.node, || format!("{} gets another type.", id()));
         }
         let Some(known) = after.known else {
-            let properties = |it: Resource<'_>| it.node.get("Properties").map_or(Value::Absent, |node| it.stack.scope.eval(node));
+            let properties =
+                |it: Resource<'_>| it.node.get("Properties").map_or(Value::Absent, |node| it.stack.scope.eval(node));
             // A nested stack is never replaced, so only its outputs can change.
             let stays = schema::is_nested_stack(after.type_name) && !name.starts_with("Outputs.");
-            let change = if stays { Change::SAME } else { self.compare(&properties(before), &properties(after), after.stack) };
+            let change =
+                if stays { Change::SAME } else { self.compare(&properties(before), &properties(after), after.stack) };
             return after.because(change.at_most(Certainty::Unlikely), after.node, || {
                 format!("The properties of {} change, and the templates do not show what it returns then.", id())
             });
@@ -171,8 +200,14 @@ impl Comparer<'_> {
         }
         let follows = known.follows.get(name).into_iter().flatten();
         let follows = Change::surest(follows.map(|path| self.property(before, after, path, Certainty::Different, "")));
-        let sure = known.replaces.iter().map(|path| self.property(before, after, path, Certainty::Different, ", which replaces the resource"));
-        let unsure = known.may_replace.iter().map(|path| self.property(before, after, path, Certainty::Unlikely, ", which may replace the resource"));
+        let sure = known
+            .replaces
+            .iter()
+            .map(|path| self.property(before, after, path, Certainty::Different, ", which replaces the resource"));
+        let unsure = known
+            .may_replace
+            .iter()
+            .map(|path| self.property(before, after, path, Certainty::Unlikely, ", which may replace the resource"));
         let replaced = Change::surest(sure.chain(unsure));
         let limit = match after.is_identified_by(name) {
             _ if replaced.is_same() => Certainty::Same,

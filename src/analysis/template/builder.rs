@@ -52,7 +52,8 @@ impl Builder {
 
     /// For a tree that holds only a little of its source.
     pub fn small(source: &Arc<Source>) -> Self {
-        let document = Document { source: source.clone(), extra: String::new(), slots: Vec::new(), indexes: Vec::new() };
+        let document =
+            Document { source: source.clone(), extra: String::new(), slots: Vec::new(), indexes: Vec::new() };
         Self { document, open: Vec::new(), next: BLANK }
     }
 
@@ -240,7 +241,8 @@ impl Builder {
         }
         let copy = self.duplicate(original.0 as usize)?;
         let Slot { kind, start, len, flags, .. } = self.document.slots[copy];
-        self.document.slots[copy] = Slot { kind, start, len, flags: flags & Slot::DYNAMIC | self.next.flags, ..self.next };
+        self.document.slots[copy] =
+            Slot { kind, start, len, flags: flags & Slot::DYNAMIC | self.next.flags, ..self.next };
         self.next = Slot { at: self.next.at, ..BLANK };
         self.inherit(flags);
         Ok(())

@@ -26,7 +26,8 @@ impl From<Overflow> for Failure {
 }
 
 pub fn parse(source: &Arc<Source>) -> Result<Document, InputError> {
-    let mut reader = Reader { text: &source.text, json: Jiter::new(source.text.as_bytes()), tree: Builder::new(source) };
+    let mut reader =
+        Reader { text: &source.text, json: Jiter::new(source.text.as_bytes()), tree: Builder::new(source) };
     let (cause, offset) = match reader.document() {
         Ok(()) => return Ok(reader.tree.finish()),
         Err(Failure::Syntax(error)) => (format!("not valid JSON: {}", error.error_type), error.index),

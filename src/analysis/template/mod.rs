@@ -32,6 +32,11 @@ pub fn parse(source: &Arc<Source>) -> Result<Document, InputError> {
     }
 }
 
+/// Whether YAML takes this for a string when it has no quotes.
+pub fn reads_as_text(text: &str) -> bool {
+    scalar::resolve(text).0 == Kind::String
+}
+
 pub fn too_large(path: &str, limit: u64) -> InputError {
     InputError::new(path, format!("the file is larger than {}, which is the limit", limits::mebibytes(limit)))
 }
@@ -54,9 +59,8 @@ pub fn meant_as_template(source: &Source) -> bool {
 /// Whether a parsed file is a template. The format version is optional, so typed resources count too.
 pub fn is_template(document: &Document) -> bool {
     let root = document.root();
-    let typed = |entry: Node<'_>| {
-        names_function(entry.key()) || entry.text_at("Type").is_some_and(|name| name.contains("::"))
-    };
+    let typed =
+        |entry: Node<'_>| names_function(entry.key()) || entry.text_at("Type").is_some_and(|name| name.contains("::"));
     let resources = root.get("Resources").filter(|it| it.kind() == Kind::Map);
     root.get(VERSION_KEY).is_some() || resources.is_some_and(|resources| resources.children().any(typed))
 }
@@ -64,7 +68,8 @@ pub fn is_template(document: &Document) -> bool {
 /// Refuses a template whose sections would otherwise read as empty.
 pub fn check_sections(document: &Document) -> Result<(), InputError> {
     let refuse = |node: Node<'_>, what: &str| {
-        Err(InputError::new(&document.source.path, format!("{what} must be a map; check its indentation")).at(node.line()))
+        Err(InputError::new(&document.source.path, format!("{what} must be a map; check its indentation"))
+            .at(node.line()))
     };
     if document.root().kind() != Kind::Map {
         return refuse(document.root(), "a template");

@@ -1,0 +1,125 @@
+//! Who still imports an export of the base at the moment when its stack deploys.
+
+use std::collections::BTreeSet;
+
+use super::{Case, Draft, Lock, foreign};
+use crate::analysis::eval::Stack;
+use crate::analysis::outside::{Foreign, LinkKind};
+use crate::analysis::report::Which;
+use crate::analysis::seams::{Match, Offer, Use};
+use crate::analysis::text::{agreeing, series};
+
+/// A finding points at no more importers than this; it names them all.
+const MOST_PLACES: usize = 10;
+
+pub struct Holders<'a> {
+    /// Only the surest kind: the certain ones, or else the possible ones.
+    local: Vec<&'a Use>,
+    foreign: Vec<&'a Foreign>,
+    pub surety: Match,
+    /// There are importers, and each lets go in time.
+    pub released: bool,
+}
+
+impl<'a> Holders<'a> {
+    pub fn of(case: Case<'a>, offer: &Offer) -> Self {
+        let importers = case.base.importers(offer.name(), &offer.stack);
+        // A name with unknown parts that happens to fit a generated one says nothing.
+        let importers =
+            importers.into_iter().filter(|(it, _)| !offer.is_generated() || it.import().name == *offer.name());
+        let rated: Vec<_> = importers.map(|(it, sure)| (it, sure.min(holds(case, offer, it)))).collect();
+        let mut foreign = foreign::matching(case.outside, LinkKind::Import, offer.name(), &offer.stack);
+        foreign.retain(|(it, _)| !rated.iter().any(|(local, _)| foreign::is_same_stack(it, &local.stack)));
+        let surety = rated.iter().map(|it| it.1).chain(foreign.iter().map(|it| it.1)).max();
+        let surest = |sure: Match| sure != Match::No && Some(sure) == surety;
+        Self {
+            local: rated.iter().filter(|it| surest(it.1)).map(|it| it.0).collect(),
+            foreign: foreign.iter().filter(|it| surest(it.1)).map(|it| it.0).collect(),
+            surety: surety.unwrap_or(Match::No),
+            released: surety == Some(Match::No),
+        }
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let local: BTreeSet<_> = self.local.iter().map(|it| it.stack.name.clone()).collect();
+        let foreign: BTreeSet<_> = self.foreign.iter().map(|it| foreign::label(it)).collect();
+        local.into_iter().chain(foreign).collect()
+    }
+
+    /// Says who holds the export.
+    pub fn sentence(&self) -> String {
+        let names = self.names();
+        match self.surety {
+            Match::Certain => {
+                format!("As deployed, {} still {} it.", series(&names), agreeing(names.len(), "imports", "import"))
+            }
+            Match::Possible => {
+                format!("The deploy fails if {} {} it.", series(&names), agreeing(names.len(), "imports", "import"))
+            }
+            Match::No => "No stack in sight imports it; the deploy fails if one elsewhere does.".to_owned(),
+        }
+    }
+
+    /// The holders whose head goes on importing the name.
+    pub fn staying(&self, case: Case<'_>, offer: &Offer) -> BTreeSet<&'a str> {
+        self.local
+            .iter()
+            .filter(|it| still_imports(case, offer, &it.stack) == Match::Certain)
+            .map(|it| &*it.stack.name)
+            .collect()
+    }
+
+    /// Adds the holders to a finding, and lowers it unless they are certain.
+    pub fn attach(&self, mut draft: Draft, offer: &Offer, claimant: Option<&Offer>) -> Draft {
+        for holder in self.local.iter().take(MOST_PLACES) {
+            draft = draft.on(Which::Base, &holder.stack, holder.import().node, "the import");
+        }
+        draft.consumers = self.names();
+        draft.links.extend(draft.consumers.iter().map(|name| (offer.stack.clone(), name.clone())));
+        let certain = self.surety == Match::Certain;
+        draft.lock = Some(Lock {
+            offer: offer.clone(),
+            holders: self.local.iter().filter(|_| certain).map(|it| (*it).clone()).collect(),
+            foreign: self.foreign.iter().filter(|_| certain).map(|it| (*it).clone()).collect(),
+            claimant: claimant.cloned(),
+        });
+        draft
+    }
+}
+
+/// `cdk deploy` does not delete a stack that leaves the app.
+pub fn is_left_behind(case: Case<'_>, stack: &Stack) -> bool {
+    stack.root().cdk().is_some() && case.head.stack(&stack.root().key).is_none()
+}
+
+fn still_imports(case: Case<'_>, offer: &Offer, importer: &Stack) -> Match {
+    let Some(now) = case.head.stack(importer.key()) else { return Match::No };
+    let importers = case.head.importers(offer.name(), &offer.stack);
+    let own = importers.iter().filter(|(it, _)| it.stack.key() == importer.key()).map(|(_, sure)| *sure);
+    own.chain(now.macro_name.as_ref().map(|_| Match::Possible)).max().unwrap_or(Match::No)
+}
+
+fn holds(case: Case<'_>, offer: &Offer, holder: &Use) -> Match {
+    let (exporter, importer) = (&offer.stack, &holder.stack);
+    let sure =
+        if holder.import().guard.is_true() && importer.macro_name.is_none() { Match::Certain } else { Match::Possible };
+    let stays = |stack: &Stack| case.head.stack(stack.key()).is_some();
+    let one_root = exporter.root().key == importer.root().key;
+    match still_imports(case, offer, importer) {
+        _ if is_left_behind(case, importer) => sure,
+        Match::Certain => sure,
+        // Deleted together, they go in whichever order works.
+        _ if !stays(exporter) && !stays(importer) => {
+            if one_root {
+                Match::No
+            } else {
+                Match::Possible
+            }
+        }
+        // A nested stack is deleted last, when all others are updated.
+        _ if one_root && !stays(importer) => sure,
+        Match::No if one_root && (!stays(exporter) || exporter.key() == importer.key()) => Match::Possible,
+        still if case.head.precedes(importer, exporter, None) => still,
+        _ => sure,
+    }
+}
