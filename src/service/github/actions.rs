@@ -81,7 +81,7 @@ struct Runs {
 
 impl Repo {
     pub async fn runs_of(&self, sha: &str) -> Result<Vec<Run>> {
-        let route = self.route(format_args!("actions/runs?head_sha={}&exclude_pull_requests=true", escaped(sha)));
+        let route = self.route(format!("actions/runs?head_sha={}&exclude_pull_requests=true", escaped(sha)));
         self.client.pages(&route, |page: Runs| page.workflow_runs, |_| true).await
     }
 
@@ -96,7 +96,7 @@ impl Repo {
         struct Page {
             artifacts: Vec<Artifact>,
         }
-        let route = self.route(format_args!("actions/runs/{run}/artifacts"));
+        let route = self.route(format!("actions/runs/{run}/artifacts"));
         let artifacts = self.client.pages(&route, |page: Page| page.artifacts, |_| true).await;
         Ok(optional(artifacts, &[404])?.unwrap_or_default())
     }
@@ -106,7 +106,7 @@ impl Repo {
         if artifact.size_in_bytes > limit {
             return Ok(Download::TooLarge);
         }
-        let route = self.route(format_args!("actions/artifacts/{}/zip", artifact.id));
+        let route = self.route(format!("actions/artifacts/{}/zip", artifact.id));
         let Some(response) = optional(self.client.open(&route).await, &[404, 410])? else {
             return Ok(Download::Expired);
         };

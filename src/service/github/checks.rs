@@ -72,11 +72,11 @@ impl Repo {
     }
 
     pub async fn update_check(&self, id: i64, check: &CheckRun) -> Result<()> {
-        let route = self.route(format_args!("check-runs/{id}"));
+        let route = self.route(format!("check-runs/{id}"));
         self.client.write::<Id>(Method::PATCH, &route, &json!(check)).await.map(drop)
     }
 
     pub async fn annotations(&self, id: i64) -> Result<Vec<Annotation>> {
-        self.client.list(&self.route(format_args!("check-runs/{id}/annotations"))).await
+        self.client.list(&self.route(format!("check-runs/{id}/annotations"))).await
     }
 }

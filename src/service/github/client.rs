@@ -56,7 +56,7 @@ impl From<octocrab::Error> for Error {
     fn from(error: octocrab::Error) -> Self {
         // The one request that octocrab makes and judges by itself is that for an installation's token.
         let octocrab::Error::GitHub { source, .. } = error else { return Self::transport(&error) };
-        let headers = source.headers.unwrap_or_default();
+        let headers = source.headers.clone().unwrap_or_default();
         match source.status_code {
             StatusCode::NOT_FOUND => Self::Uninstalled,
             StatusCode::FORBIDDEN if source.message.contains("suspended") => Self::Suspended,

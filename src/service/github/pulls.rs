@@ -86,14 +86,12 @@ pub struct LineComment {
 
 impl Repo {
     pub async fn pull(&self, number: i64) -> Result<Option<PullRequest>> {
-        optional(self.client.get(&self.route(format_args!("pulls/{number}"))).await, &[404])
+        optional(self.client.get(&self.route(format!("pulls/{number}"))).await, &[404])
     }
 
     /// The open pull requests from a branch, a fork's included.
     pub async fn pulls_from(&self, owner: &str, branch: &str) -> Result<Vec<PullRequest>> {
-        self.client
-            .list(&self.route(format_args!("pulls?state=open&head={}:{}", escaped(owner), escaped(branch))))
-            .await
+        self.client.list(&self.route(format!("pulls?state=open&head={}:{}", escaped(owner), escaped(branch)))).await
     }
 
     /// The hundred open pull requests that changed last.
@@ -102,23 +100,23 @@ impl Repo {
     }
 
     pub async fn changed_files(&self, number: i64) -> Result<Vec<File>> {
-        let files = self.client.list(&self.route(format_args!("pulls/{number}/files"))).await;
+        let files = self.client.list(&self.route(format!("pulls/{number}/files"))).await;
         // 422: the diff is too large for GitHub to make.
         Ok(optional(files, &[422])?.unwrap_or_default())
     }
 
     pub async fn reviews(&self, number: i64) -> Result<Vec<Post>> {
-        self.client.list(&self.route(format_args!("pulls/{number}/reviews"))).await
+        self.client.list(&self.route(format!("pulls/{number}/reviews"))).await
     }
 
     pub async fn line_comments(&self, number: i64) -> Result<Vec<Post>> {
-        self.client.list(&self.route(format_args!("pulls/{number}/comments"))).await
+        self.client.list(&self.route(format!("pulls/{number}/comments"))).await
     }
 
     pub async fn post_review(&self, number: i64, sha: &str, body: &str, comments: &[LineComment]) -> Result<()> {
         // Without `event`, the review stays pending and nobody sees it.
         let review = json!({ "commit_id": sha, "event": "COMMENT", "body": body, "comments": comments });
-        let route = self.route(format_args!("pulls/{number}/reviews"));
+        let route = self.route(format!("pulls/{number}/reviews"));
         self.client.write::<IgnoredAny>(Method::POST, &route, &review).await.map(drop)
     }
 

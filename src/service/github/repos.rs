@@ -41,7 +41,7 @@ impl Repo {
             content: String,
         }
         let steps: Vec<_> = path.split('/').map(escaped).collect();
-        let route = self.route(format_args!("contents/{}?ref={}", steps.join("/"), escaped(reference)));
+        let route = self.route(format!("contents/{}?ref={}", steps.join("/"), escaped(reference)));
         // A folder or a submodule comes in another shape.
         let answer = optional(self.client.get::<serde_json::Value>(&route).await, &[404])?;
         match answer.and_then(|it| File::deserialize(it).ok()) {
@@ -65,7 +65,7 @@ impl Repo {
         struct Entry {
             path: String,
         }
-        let route = self.route(format_args!("git/trees/{}?recursive=1", escaped(reference)));
+        let route = self.route(format!("git/trees/{}?recursive=1", escaped(reference)));
         let tree: Option<Tree> = optional(self.client.get(&route).await, &[404, 409])?;
         Ok(tree.into_iter().flat_map(|it| it.tree).map(|entry| entry.path).collect())
     }
@@ -73,7 +73,7 @@ impl Repo {
     /// A branch's pushes, newest first, back to one made before `since` if there is one within a thousand.
     /// Empty on a server that keeps no such log.
     pub async fn pushes(&self, branch: &str, since: Time) -> Result<Vec<Push>> {
-        let route = self.route(format_args!("activity?ref={}", escaped(&format!("refs/heads/{branch}"))));
+        let route = self.route(format!("activity?ref={}", escaped(&format!("refs/heads/{branch}"))));
         let more = |all: &[Push]| all.len() < 1000 && all.last().is_some_and(|push| push.timestamp >= since);
         let pushes = optional(self.client.pages(&route, |page: Vec<Push>| page, more).await, &[404])?;
         // A deletion is logged with a commit of zeros.
@@ -85,7 +85,7 @@ impl Repo {
         struct Branch {
             commit: Sha,
         }
-        let branch = self.client.get::<Branch>(&self.route(format_args!("branches/{}", escaped(branch)))).await;
+        let branch = self.client.get::<Branch>(&self.route(format!("branches/{}", escaped(branch)))).await;
         Ok(optional(branch, &[404])?.map(|it| it.commit.sha))
     }
 
@@ -95,13 +95,13 @@ impl Repo {
         struct Commit {
             parents: Vec<Sha>,
         }
-        let commit = self.client.get::<Commit>(&self.route(format_args!("git/commits/{}", escaped(sha)))).await;
+        let commit = self.client.get::<Commit>(&self.route(format!("git/commits/{}", escaped(sha)))).await;
         Ok(optional(commit, &[404, 422])?.into_iter().flat_map(|it| it.parents).map(|it| it.sha).collect())
     }
 
     /// A commit and up to 99 of its ancestors, newest first.
     pub async fn history(&self, sha: &str) -> Result<Vec<String>> {
-        let route = self.route(format_args!("commits?sha={}", escaped(sha)));
+        let route = self.route(format!("commits?sha={}", escaped(sha)));
         let commits = optional(self.client.pages(&route, |page: Vec<Sha>| page, |_| false).await, &[404, 422])?;
         Ok(commits.into_iter().flatten().map(|it| it.sha).collect())
     }
@@ -111,7 +111,7 @@ impl Repo {
         struct Comparison {
             merge_base_commit: Sha,
         }
-        let route = self.route(format_args!("compare/{}...{}?per_page=1", escaped(left), escaped(right)));
+        let route = self.route(format!("compare/{}...{}?per_page=1", escaped(left), escaped(right)));
         Ok(optional(self.client.get::<Comparison>(&route).await, &[404])?.map(|it| it.merge_base_commit.sha))
     }
 
@@ -121,7 +121,7 @@ impl Repo {
             /// The maintain role and custom roles are given as the basic level that they include.
             permission: String,
         }
-        let route = self.route(format_args!("collaborators/{}/permission", escaped(login)));
+        let route = self.route(format!("collaborators/{}/permission", escaped(login)));
         let access = optional(self.client.get::<Access>(&route).await, &[404])?;
         Ok(access.is_some_and(|it| matches!(it.permission.as_str(), "admin" | "write")))
     }
