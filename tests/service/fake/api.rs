@@ -1,0 +1,296 @@
+//! The fake's endpoints. Lists come two items to a page, so that every caller's paging is exercised.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use base64::Engine;
+use serde_json::{Value, json};
+
+use super::{BOT, Check, Fault, GitHub, Hub, Kind, MAINTAINER, Post};
+use crate::server::SECRET;
+
+pub const PREFIX: &str = "/api/v3";
+
+struct Call {
+    method: Method,
+    path: String,
+    query: BTreeMap<String, String>,
+    body: Value,
+    token: String,
+}
+
+impl Call {
+    fn wants(&self, name: &str, value: &str) -> bool {
+        self.query.get(name).is_none_or(|wanted| wanted == value)
+    }
+
+    /// For a list that its caller reads only the start of, `size` is large.
+    fn paged(&self, key: &str, size: usize, items: impl IntoIterator<Item = Value>) -> Option<Response> {
+        let page: usize = self.query.get("page").map_or(1, |page| page.parse().unwrap());
+        let mut items = items.into_iter().skip((page - 1) * size);
+        let rows: Vec<_> = items.by_ref().take(size).collect();
+        let mut response = Json(if key.is_empty() { json!(rows) } else { json!({ key: rows }) }).into_response();
+        if items.next().is_some() {
+            let mut query = url::form_urlencoded::Serializer::new(String::new());
+            query.extend_pairs(self.query.iter().filter(|(name, _)| *name != "page"));
+            let link = format!(
+                "<http://unused.invalid{PREFIX}{}?{}&page={}>; rel=\"next\"",
+                self.path,
+                query.finish(),
+                page + 1
+            );
+            response.headers_mut().insert(header::LINK, link.parse().unwrap());
+        }
+        Some(response)
+    }
+}
+
+fn ok(body: Value) -> Option<Response> {
+    Some(Json(body).into_response())
+}
+
+fn refusal(status: u16, message: &str) -> Response {
+    (StatusCode::from_u16(status).unwrap(), Json(json!({ "message": message }))).into_response()
+}
+
+pub async fn blob(State(github): State<GitHub>, Path(id): Path<i64>, headers: HeaderMap) -> Response {
+    github.hub().requests.push(format!("GET /blob/{id}"));
+    while github.hub().downloads_stall {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    if headers.contains_key(header::AUTHORIZATION) {
+        return StatusCode::FORBIDDEN.into_response();
+    }
+    github.hub().artifacts[&id].bytes.clone().into_response()
+}
+
+pub async fn answer(
+    State(github): State<GitHub>,
+    method: Method,
+    uri: Uri,
+    Query(query): Query<BTreeMap<String, String>>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let path = uri.path().strip_prefix(PREFIX).unwrap().to_owned();
+    let token = headers[header::AUTHORIZATION].to_str().unwrap().to_owned();
+    let line = format!("{method} {path}");
+    let call = Call { method, path, query, token, body: serde_json::from_slice(&body).unwrap_or_default() };
+    let mut hub = github.hub();
+    hub.requests.push(line.clone());
+    let fault = hub.faults.iter().position(|(start, end, _)| line.starts_with(start) && line.ends_with(end));
+    let fault = fault.map(|place| hub.faults.remove(place).2);
+    match fault {
+        Some(Fault::Status(status)) => return refusal(status, "A fault"),
+        Some(Fault::RateLimit) => {
+            return ([("retry-after", "3000")], refusal(403, "A secondary rate limit")).into_response();
+        }
+        _ => {}
+    }
+    let response = route(&github, &mut hub, &call).unwrap_or_else(|| refusal(404, "Not Found"));
+    if fault.is_some() { refusal(502, "A lost answer") } else { response }
+}
+
+fn route(github: &GitHub, hub: &mut Hub, call: &Call) -> Option<Response> {
+    let steps: Vec<_> = call.path.split('/').skip(1).collect();
+    let installation = call.token.rsplit_once("ghs_").and_then(|(_, id)| id.parse::<i64>().ok());
+    match (call.method.as_str(), steps.as_slice()) {
+        ("GET", ["app"]) => ok(json!({ "slug": "stackseam" })),
+        ("GET", ["app", "installations"]) => call.paged("", 2, hub.installations.iter().map(|id| json!({ "id": id }))),
+        ("POST", ["app", "installations", id, "access_tokens"]) => {
+            let id = hub.installations.get(&id.parse().ok()?)?;
+            ok(json!({ "token": format!("ghs_{id}"), "expires_at": "2999-01-01T00:00:00Z", "permissions": {} }))
+        }
+        ("GET", ["app", "hook", "deliveries"]) => {
+            let row = |(id, it): (usize, &super::Delivery)| json!({ "id": id, "guid": it.guid.to_string(), "status_code": it.status, "delivered_at": hub.now() });
+            call.paged("", 2, hub.deliveries.iter().enumerate().rev().map(row))
+        }
+        ("POST", ["app", "hook", "deliveries", id, "attempts"]) => {
+            let (github, delivery) = (github.clone(), hub.deliveries.get(id.parse::<usize>().ok()?)?.clone());
+            std::thread::spawn(move || github.deliver(delivery, SECRET));
+            ok(json!({}))
+        }
+        ("GET", ["installation", "repositories"]) => {
+            let own = hub.repositories.iter().filter(|(_, it)| Some(it.installation) == installation);
+            call.paged("repositories", 2, own.map(|(id, _)| hub.repository_json(*id)))
+        }
+        (_, ["repos", owner, name, rest @ ..]) => {
+            let visible = |it: &super::Repository| {
+                it.full_name == format!("{owner}/{name}") && Some(it.installation) == installation
+            };
+            let id = *hub.repositories.iter().find(|(_, it)| visible(it))?.0;
+            read_code(hub, id, call, rest)
+                .or_else(|| actions(hub, id, call, rest))
+                .or_else(|| checks(hub, call, rest))
+                .or_else(|| pulls(hub, id, call, rest))
+        }
+        _ => None,
+    }
+}
+
+fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
+    let commit = |name: &str| hub.commits.get(&hub.tip(id, name).unwrap_or(name.to_owned()));
+    match steps {
+        [] => ok(hub.repository_json(id)),
+        ["activity"] if !hub.keeps_no_activity => {
+            let pushes = hub.repositories[&id]
+                .pushes
+                .iter()
+                .rev()
+                .filter(|it| call.wants("ref", &format!("refs/heads/{}", it.0)));
+            call.paged("", 2, pushes.map(|(_, after, at)| json!({ "after": after, "timestamp": at })))
+        }
+        ["branches", name] => ok(json!({ "commit": { "sha": hub.tip(id, name)? } })),
+        ["contents", path @ ..] => {
+            let text = commit(&call.query["ref"])?.tree.get(&path.join("/"))?;
+            ok(json!({ "encoding": "base64", "content": base64::prelude::BASE64_STANDARD.encode(text) }))
+        }
+        ["git", "trees", name] => {
+            ok(json!({ "tree": commit(name)?.tree.keys().map(|path| json!({ "path": path })).collect::<Vec<_>>() }))
+        }
+        ["git", "commits", sha] => {
+            ok(json!({ "parents": commit(sha)?.parents.iter().map(|sha| json!({ "sha": sha })).collect::<Vec<_>>() }))
+        }
+        ["commits"] => {
+            call.paged("", 100, hub.history(&call.query["sha"]).into_iter().map(|sha| json!({ "sha": sha })))
+        }
+        ["compare", range] => {
+            let (left, right) = range.split_once("...")?;
+            ok(json!({ "merge_base_commit": { "sha": hub.merge_base(left, right) } }))
+        }
+        ["collaborators", login, "permission"] => {
+            ok(json!({ "permission": if *login == MAINTAINER { "write" } else { "read" } }))
+        }
+        _ => None,
+    }
+}
+
+fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
+    match steps {
+        ["actions", "runs"] => {
+            let runs = hub.runs.iter().rev().filter(|(_, it)| {
+                it.repository == id
+                    && call.wants("head_sha", &it.sha)
+                    && call.wants("branch", &it.branch)
+                    && call.wants("event", it.event)
+            });
+            call.paged(
+                "workflow_runs",
+                if call.query.contains_key("head_sha") { 2 } else { 100 },
+                runs.map(|(id, _)| hub.run_json(*id)),
+            )
+        }
+        ["actions", "runs", run, "artifacts"] => {
+            let own = hub.artifacts.iter().filter(|(_, it)| it.run.to_string() == *run);
+            let rows = own.map(
+                |(id, it)| json!({ "id": id, "name": it.name, "size_in_bytes": it.bytes.len(), "expired": it.expired }),
+            );
+            call.paged("artifacts", 2, rows)
+        }
+        ["actions", "artifacts", id, "zip"] => Some(if hub.artifacts.get(&id.parse().ok()?)?.expired {
+            refusal(410, "Artifact has expired")
+        } else {
+            Redirect::to(&format!("{}/{id}?sig=signature", hub.blob_url)).into_response()
+        }),
+        _ => None,
+    }
+}
+
+fn checks(hub: &mut Hub, call: &Call, steps: &[&str]) -> Option<Response> {
+    let id = match (call.method.as_str(), steps) {
+        ("GET", ["commits", sha, "check-runs"]) => {
+            let own = hub.checks.iter().filter(|it| it.fields["head_sha"] == *sha);
+            return call.paged(
+                "check_runs",
+                2,
+                own.map(|it| json!({ "id": it.id, "external_id": it.fields["external_id"] })),
+            );
+        }
+        ("GET", ["check-runs", id, "annotations"]) => {
+            return call.paged("", 2, hub.checks.iter().find(|it| it.id.to_string() == *id)?.annotations.clone());
+        }
+        ("POST", ["check-runs"]) => {
+            let id = hub.new_id();
+            hub.checks.push(Check { id, fields: json!({}), annotations: Vec::new(), conclusions: Vec::new() });
+            id
+        }
+        ("PATCH", ["check-runs", id]) => id.parse().ok()?,
+        _ => return None,
+    };
+    let check = hub.checks.iter_mut().find(|it| it.id == id)?;
+    check.fields.as_object_mut()?.extend(call.body.as_object()?.clone());
+    check.annotations.extend(call.body["output"]["annotations"].as_array().cloned().unwrap_or_default());
+    check.conclusions.extend(call.body["conclusion"].as_str().map(str::to_owned));
+    ok(json!({ "id": id }))
+}
+
+/// One hunk that replaces the lines between what both texts begin and end with.
+fn patch(old: &str, new: &str) -> String {
+    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let same = old.iter().zip(&new).take_while(|(one, other)| one == other).count();
+    let tail = old[same..].iter().rev().zip(new[same..].iter().rev()).take_while(|(one, other)| one == other).count();
+    let parts = [
+        (' ', &old[..same]),
+        ('-', &old[same..old.len() - tail]),
+        ('+', &new[same..new.len() - tail]),
+        (' ', &new[new.len() - tail..]),
+    ];
+    let rows: String =
+        parts.iter().flat_map(|(sign, lines)| lines.iter().map(move |line| format!("\n{sign}{line}"))).collect();
+    format!("@@ -1,{} +1,{} @@{rows}", old.len(), new.len())
+}
+
+fn pulls(hub: &mut Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
+    let add = |hub: &mut Hub, pull: &str, kind, source: &Value| {
+        let [path, body] = ["path", "body"].map(|key| source[key].as_str().unwrap_or_default().to_owned());
+        let id = hub.new_id();
+        hub.posts.push(Post { id, pull: pull.parse().unwrap(), kind, author: BOT, path, body });
+    };
+    match (call.method.as_str(), steps) {
+        ("GET", ["pulls"]) => {
+            let label = |it: &super::Pull| {
+                format!("{}:{}", hub.repository_json(it.head_repository)["owner"]["login"].as_str().unwrap(), it.branch)
+            };
+            let open =
+                hub.pulls.iter().filter(|(_, it)| it.repository == id && it.open && call.wants("head", &label(it)));
+            call.paged("", 100, open.map(|(number, _)| hub.pull_json(*number)))
+        }
+        ("GET", ["pulls", number]) => ok(hub.pull_json(number.parse().ok()?)),
+        ("GET", ["pulls", number, "files"]) => {
+            let number = number.parse().ok()?;
+            let changes = hub.changes(&hub.tip(id, &hub.pulls[&number].base)?, &hub.head(number));
+            call.paged(
+                "",
+                2,
+                changes.iter().map(
+                    |(path, old, new)| json!({ "filename": path, "status": "modified", "patch": patch(old, new) }),
+                ),
+            )
+        }
+        ("GET", ["pulls", number, list @ ("reviews" | "comments")]) => {
+            let kind = if *list == "reviews" { Kind::Review } else { Kind::Line };
+            let posts = hub.posts.iter().filter(|it| it.kind == kind && it.pull.to_string() == *number);
+            call.paged("", 2, posts.map(|it| json!({ "id": it.id, "body": it.body, "user": { "login": it.author } })))
+        }
+        ("POST", ["pulls", number, "reviews"]) if call.body["event"] == "COMMENT" => {
+            add(hub, number, Kind::Review, &call.body);
+            call.body["comments"].as_array()?.iter().for_each(|comment| add(hub, number, Kind::Line, comment));
+            ok(json!({}))
+        }
+        ("POST", ["issues", number, "comments"]) => {
+            add(hub, number, Kind::Comment, &call.body);
+            ok(json!({}))
+        }
+        ("PUT", ["pulls", _, "reviews", post]) | ("PATCH", ["pulls", "comments", post]) => {
+            let post = hub.posts.iter_mut().find(|it| it.id.to_string() == *post && it.author == BOT)?;
+            call.body["body"].as_str()?.clone_into(&mut post.body);
+            ok(json!({}))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,167 @@
+//! Nothing lost and nothing doubled, whatever fails.
+
+use nix::sys::signal::{Signal, kill};
+
+use crate::fake::{Fault, Kind};
+use crate::server::{SECRET, eventually};
+use crate::templates::{TOPIC, base, rename, safe};
+use crate::world::{SYNTH, World};
+
+#[track_caller]
+fn fails_once(world: &World, pull: i64) {
+    assert_eq!(world.expect(pull, "failure", &[TOPIC]).annotations.len(), 1);
+    assert_eq!(world.posts_of(pull, Kind::Line).len(), 1);
+}
+
+/// Opens a pull request whose review is held in the middle of its download.
+fn stalled_review(world: &World) -> i64 {
+    let repository = world.project(base());
+    let downloads = world.requests("/blob/");
+    world.hub().downloads_stall = true;
+    let pull = world.propose(repository, rename());
+    eventually("the download", || (world.requests("/blob/") > downloads).then_some(()));
+    pull
+}
+
+#[test]
+fn a_forged_webhook_is_refused_and_a_repeated_one_changes_nothing() {
+    let world = World::new();
+    let pull = world.propose(world.project(base()), rename());
+    fails_once(&world, pull);
+    let deliveries = world.hub().deliveries.clone();
+    let requests = world.requests(" /repos/");
+    for delivery in deliveries.clone() {
+        assert_eq!(world.github.deliver(delivery, "another secret"), 401);
+    }
+    world.settle();
+    assert_eq!(world.requests(" /repos/"), requests);
+
+    for delivery in deliveries.into_iter().rev() {
+        assert_eq!(world.github.deliver(delivery, SECRET), 202);
+    }
+    fails_once(&world, pull);
+    assert_eq!(world.server.sql("SELECT conclusion FROM reviews"), ["failure"]);
+}
+
+#[test]
+fn errors_and_lost_answers_double_nothing() {
+    let world = World::new();
+    let repository = world.project(base());
+    world.hub().faults.push(("POST", "/check-runs", Fault::LostAnswer));
+    let pull = world.open(repository, rename());
+    world.expect(pull, "in_progress", &[]);
+    world.hub().faults.extend([
+        ("GET", "/artifacts", Fault::Status(500)),
+        ("GET", "/zip", Fault::Status(503)),
+        ("PATCH", "", Fault::LostAnswer),
+        ("POST", "/reviews", Fault::LostAnswer),
+    ]);
+    world.finish(world.pull_run(pull, SYNTH));
+    fails_once(&world, pull);
+    assert_eq!(world.hub().faults.len(), 0);
+}
+
+#[test]
+fn a_rate_limit_pauses_that_installation_alone() {
+    let mut world = World::new();
+    let limited = world.project(base());
+    let other = world.repository("globex/platform", true);
+    world.land(other, base());
+    world.hub().faults.push(("GET /repos/acme", "", Fault::RateLimit));
+    let first = world.open(limited, safe());
+    world.settle();
+    let requests = world.requests("/repos/acme");
+    // The pause is in the database, so another process honours it too.
+    world.server.stop(Signal::SIGTERM);
+    world.start();
+    world.finish(world.pull_run(first, SYNTH));
+    fails_once(&world, world.propose(other, rename()));
+    assert_eq!(world.requests("/repos/acme"), requests);
+
+    world.server.sql("UPDATE installations SET paused_until = now()");
+    world.let_time_pass();
+    world.expect(first, "success", &[]);
+}
+
+#[test]
+fn a_review_that_keeps_failing_ends_its_check_with_the_cause() {
+    let world = World::new();
+    let repository = world.project(base());
+    world.hub().faults.extend([("GET", "/artifacts", Fault::Status(403)); 20]);
+    let pull = world.propose(repository, safe());
+    world.expect(pull, "neutral", &["could not finish", "403"]);
+
+    world.hub().faults.clear();
+    world.rerequest(pull);
+    world.expect(pull, "success", &[]);
+}
+
+/// Spares the test the time for which a dead worker's jobs stay locked.
+fn crash_and_restart(world: &mut World, sql: &str) {
+    world.server.stop(Signal::SIGKILL);
+    world.hub().downloads_stall = false;
+    world.server.sql("UPDATE stackseam_queue._private_workers SET last_heartbeat_at = now() - interval '1 hour'");
+    world.server.sql(sql);
+    world.start();
+}
+
+#[test]
+fn a_review_survives_kill_9() {
+    let mut world = World::new();
+    let pull = stalled_review(&world);
+    crash_and_restart(&mut world, "");
+    fails_once(&world, pull);
+}
+
+#[test]
+fn a_job_that_keeps_killing_its_process_is_given_up_on() {
+    let mut world = World::new();
+    let pull = stalled_review(&world);
+    crash_and_restart(
+        &mut world,
+        "UPDATE job_starts SET starts = 3; DELETE FROM stackseam_queue._private_jobs WHERE locked_at IS NULL",
+    );
+    world.expect(pull, "neutral", &["could not finish", "died"]);
+}
+
+#[test]
+fn sigterm_lets_the_running_review_end() {
+    let mut world = World::new();
+    let pull = stalled_review(&world);
+    world.server.signal(Signal::SIGTERM);
+    eventually("the signal to be seen", || world.server.log().contains("stopping").then_some(()));
+    world.hub().downloads_stall = false;
+    assert!(world.server.wait().success());
+    assert_eq!(world.server.postgres(), None);
+    let (head, checks) = {
+        let hub = world.hub();
+        (hub.head(pull), hub.checks.clone())
+    };
+    assert_eq!((checks[0].fields["head_sha"].as_str(), checks[0].state()), (Some(head.as_str()), "failure"));
+}
+
+#[test]
+fn a_review_survives_a_restart_of_postgres() {
+    let world = World::new();
+    let pull = stalled_review(&world);
+    let postgres = world.server.postgres().unwrap();
+    kill(postgres, Signal::SIGQUIT).unwrap();
+    eventually("Postgres to end", || (world.server.postgres() != Some(postgres)).then_some(()));
+    world.hub().downloads_stall = false;
+    eventually("the service to be ready again", || (world.server.get("/readyz", &[]).0 == 200).then_some(()));
+    fails_once(&world, pull);
+}
+
+#[test]
+fn webhooks_missed_during_downtime_are_asked_for_again() {
+    let mut world = World::new();
+    let repository = world.project(base());
+    world.server.stop(Signal::SIGTERM);
+    let pull = world.propose(repository, rename());
+    let sent = world.hub().deliveries.len();
+    world.start();
+    let arrived = || world.hub().deliveries[sent..].iter().filter(|it| it.status == 202).count();
+    eventually("both redeliveries", || (arrived() == 2).then_some(()));
+    fails_once(&world, pull);
+    assert_eq!(world.requests("/attempts"), 2);
+}

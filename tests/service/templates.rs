@@ -1,0 +1,54 @@
+//! Tiny projects. Each function gives the files that a commit changes.
+
+pub type Files = Vec<(&'static str, String)>;
+
+pub const NETWORK: &str = "infra/network.yaml";
+pub const SHOP: &str = "infra/shop.yaml";
+pub const CONFIG: &str = ".github/stackseam.yml";
+pub const TOPIC: &str = "core-TopicArn";
+
+/// One topic for each name, known by its place in the list.
+pub fn exporter(names: &[&str]) -> String {
+    let topics: String = (0..3).map(|at| format!("  Topic{at}:\n    Type: AWS::SNS::Topic\n")).collect();
+    let output = |(at, name)| format!("  Arn{at}:\n    Value: !Ref Topic{at}\n    Export:\n      Name: {name}\n");
+    let outputs: String = names.iter().enumerate().map(output).collect();
+    format!("Resources:\n{topics}{}{outputs}", if names.is_empty() { "" } else { "Outputs:\n" })
+}
+
+pub fn importer(names: &[&str]) -> String {
+    let link = |(at, name)| {
+        format!(
+            "  Link{at}:\n    Type: AWS::SSM::Parameter\n    Properties:\n      Type: String\n      Value: !ImportValue {name}\n"
+        )
+    };
+    format!(
+        "Resources:\n  Queue:\n    Type: AWS::SQS::Queue\n{}",
+        names.iter().enumerate().map(link).collect::<String>()
+    )
+}
+
+/// A config that names a stack and puts it in the one account and region.
+pub fn placed(template: &str, stack: &str) -> String {
+    format!("stacks:\n  - {{ template: {template}, name: {stack}, account: \"111111111111\", region: eu-west-1 }}\n")
+}
+
+pub fn project(exports: &[&str], imports: &[&str]) -> Files {
+    vec![(NETWORK, exporter(exports)), (SHOP, importer(imports))]
+}
+
+pub fn base() -> Files {
+    project(&[TOPIC], &[TOPIC])
+}
+
+/// Consistent in itself: only a comparison with the base shows that its deploy fails.
+pub fn rename() -> Files {
+    project(&["core-EventsArn"], &["core-EventsArn"])
+}
+
+pub fn safe() -> Files {
+    project(&[TOPIC, "core-AuditArn"], &[TOPIC])
+}
+
+pub fn unrelated(text: &str) -> Files {
+    vec![("README.md", text.to_owned())]
+}
