@@ -44,7 +44,7 @@ impl Project {
     fn renaming_to(new: &str, importer: &str) -> Self {
         let project = Self::empty();
         for (side, name) in [("base", "old-topic"), ("head", new)] {
-            let name = json!(name);
+            let name = json!(name).to_string().replace('\u{9b}', r"\u009b");
             let topic = "Resources:\n  Topic:\n    Type: AWS::SNS::Topic\n";
             let output = format!("Outputs:\n  Topic:\n    Value: !Ref Topic\n    Export:\n      Name: {name}\n");
             project.write(&format!("{side}/network.yaml"), &(topic.to_owned() + &output));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::graph::{Graph, GraphEdge};
-use crate::analysis::text::{printable, shortened};
+use crate::analysis::text::{agreeing, counted, printable, shortened};
 
 const LONGEST_STACK: usize = 128;
 /// A longer name, such as one that CDK generated, would push the stacks apart and say little.
@@ -80,11 +80,12 @@ fn by_environment(graph: &Graph) -> BTreeMap<&str, Vec<usize>> {
 
 /// A broken link says so in words too, for readers who cannot see the colour.
 fn label(edge: &GraphEdge) -> String {
+    let count = edge.names.len();
     let what = match edge.names.as_slice() {
         [name] if name.chars().count() <= LONGEST_LINK => name.clone(),
-        names => crate::analysis::text::counted(names.len(), "value"),
+        _ => counted(count, "reference"),
     };
-    if edge.broken { format!("✗ {what}") } else { what }
+    if edge.broken { format!("✗ {what} {}", agreeing(count, "breaks", "break")) } else { what }
 }
 
 /// Mermaid reads HTML and Markdown even between quotes, so all other punctuation becomes an entity.
@@ -119,7 +120,7 @@ mod tests {
     #[test]
     fn a_broken_link_is_marked_in_shape_word_and_colour() {
         let drawn = mermaid(&star(2, "a"));
-        assert!(drawn.contains("s0 -->|\"a\"| s1\n  s0 -.->|\"✗ a\"| s2\n  linkStyle 1 stroke:"), "{drawn}");
+        assert!(drawn.contains("s0 -->|\"a\"| s1\n  s0 -.->|\"✗ a breaks\"| s2\n  linkStyle 1 stroke:"), "{drawn}");
     }
 
     #[test]

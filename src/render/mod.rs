@@ -11,7 +11,7 @@ pub mod workflow;
 #[cfg(test)]
 pub mod samples;
 
-pub use wording::annotation;
+pub use wording::{annotation, is_for_the_plan};
 
 use crate::analysis::report::{Finding, Location, Which};
 

@@ -99,12 +99,19 @@ fn excerpt(out: &mut impl Write, location: &Location, pad: &str, mark: &str, sty
         return writeln!(out, "{pad} {MARGIN}|{MARGIN:#} {style}{role}{style:#}");
     }
     writeln!(out, "{pad} {MARGIN}|{MARGIN:#}")?;
+    let mut marked_indent = None;
     for (number, line) in (location.excerpt.first_line..).zip(&location.excerpt.lines) {
         let line = printable(&line.trim_end().replace('\t', "    "));
+        let words = line.trim_start_matches(' ');
+        let indent = &line[..line.len() - words.len()];
+        // Below the marked line, only its own value is of interest.
+        if marked_indent.is_some_and(|it| indent.len() < it || indent.len() == it && !words.starts_with("- ")) {
+            break;
+        }
         writeln!(out, "{MARGIN}{number:>width$} |{MARGIN:#} {line}", width = pad.len())?;
         if number == location.line {
-            let words = line.trim_start_matches(' ');
-            let (indent, marks) = (&line[..line.len() - words.len()], mark.repeat(words.chars().count().max(1)));
+            marked_indent = Some(indent.len());
+            let marks = mark.repeat(words.chars().count().max(1));
             writeln!(out, "{pad} {MARGIN}|{MARGIN:#} {indent}{style}{marks} {role}{style:#}")?;
         }
     }

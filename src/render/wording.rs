@@ -53,6 +53,13 @@ fn lower_first(phrase: &str) -> String {
     chars.next().into_iter().flat_map(char::to_lowercase).chain(chars).collect()
 }
 
+/// Whether the report's plan, if it has one, is the answer to this problem.
+pub fn is_for_the_plan(problem: &Problem<'_>) -> bool {
+    use catalogue::{EXPORT_MOVED, EXPORT_REMOVED, EXPORT_RENAMED, EXPORT_VALUE_CHANGED};
+    let rules = [&EXPORT_RENAMED, &EXPORT_REMOVED, &EXPORT_VALUE_CHANGED, &EXPORT_MOVED];
+    problem.first().severity == Severity::Error && rules.iter().any(|it| it.id == problem.first().rule)
+}
+
 /// The reasons why there is no plan.
 pub fn no_plan(report: &Report) -> Vec<&Unchecked> {
     report.unchecked.iter().filter(|it| it.code == NO_PLAN).collect()

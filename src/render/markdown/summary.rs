@@ -4,7 +4,7 @@ use super::parts::{self, fitted, folded, joined};
 use super::{ROOM, code_block, sentence};
 use crate::analysis::report::{self, Finding, Problem, Report, Severity};
 use crate::analysis::text::{counted, quoted};
-use crate::render::{graph, wording};
+use crate::render::{graph, is_for_the_plan, wording};
 
 const GRAPH_NODES: usize = 12;
 const GRAPH_EDGES: usize = 20;
@@ -32,7 +32,7 @@ pub fn summary(report: &Report, frame: &Frame) -> String {
         format!("**{}**", sentence(&wording::verdict_with_stacks(report))),
         fitted(frame.remarks.iter().map(|it| format!("> {}", sentence(it))), "\n>\n", "remark", LIST_ROOM),
         picture(report),
-        headlines(&faults),
+        headlines(&faults, report),
     ]);
     let closing =
         joined([waived(&report.suppressed), unchecked(report), preexisting(&report.preexisting), footer(frame)]);
@@ -42,7 +42,8 @@ pub fn summary(report: &Report, frame: &Frame) -> String {
     room = room.saturating_sub(plan.len());
     let notes = details(&notes, false, if faults.is_empty() { room } else { room / 4 });
     let faults = details(&faults, frame.waivable, room.saturating_sub(notes.len()));
-    joined([opening, plan, faults, notes, closing]) + "\n"
+    // Without the blank line, whatever is appended to a job's summary would be read as part of the last HTML block.
+    joined([opening, plan, faults, notes, closing]) + "\n\n"
 }
 
 fn picture(report: &Report) -> String {
@@ -59,8 +60,21 @@ fn headline(problem: &Problem<'_>) -> String {
     format!("{} {}", parts::sign(problem.first().severity), sentence(&problem.headline()))
 }
 
-fn headlines(problems: &[Problem<'_>]) -> String {
-    let shown = fitted(problems.iter().take(OPEN_HEADLINES).map(headline), "\n\n", "problem", LIST_ROOM * 2);
+/// What the author needs without unfolding anything.
+fn headlines(problems: &[Problem<'_>], report: &Report) -> String {
+    let alone = problems.len() == 1;
+    let brief = |problem: &Problem<'_>| {
+        let first = problem.first();
+        let what = match &first.cause {
+            // The verdict has just counted them.
+            Some(cause) if alone && problem.findings.len() > 1 && report.fails() => sentence(cause),
+            _ => headline(problem),
+        };
+        let refusal = if alone { parts::refusal(problem) } else { String::new() };
+        let planned = is_for_the_plan(problem) && !report.plan.is_empty();
+        joined([what, refusal, if planned { String::new() } else { parts::fix(problem) }])
+    };
+    let shown = fitted(problems.iter().take(OPEN_HEADLINES).map(brief), "\n\n", "problem", LIST_ROOM * 2);
     match problems.len().saturating_sub(OPEN_HEADLINES) {
         0 => shown,
         more => format!("{shown}\n\nThe details have {}.", counted(more, "more problem")),
@@ -175,6 +189,15 @@ mod tests {
             vec![Unchecked { code: NO_PLAN.into(), stack: "Shared".into(), reason: "No order works.".into() }];
         let page = summary(&Report { unchecked, ..report(vec![renamed("old")]) }, &Frame::default());
         assert!(page.contains("**No plan.** No order works.\n\n<details>") && !page.contains("could not be checked"));
+    }
+
+    #[test]
+    fn advice_is_in_the_open_unless_the_plan_gives_it() {
+        let open = |plan| {
+            let page = summary(&Report { plan, ..report(vec![renamed("old")]) }, &Frame::default());
+            page.split("<details>").next().unwrap().contains("Keep the old name.")
+        };
+        assert!(open(Vec::new()) && !open(vec![step("keep();")]));
     }
 
     #[test]

@@ -18,9 +18,8 @@ use crate::render::{self, markdown};
 const LONGEST_TITLE: usize = 255;
 
 /// An entry of the API's list of a pull request's files.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ChangedFile {
-    #[serde(rename = "filename")]
     pub path: String,
     pub status: String,
     /// Binary and very large files have none.
@@ -70,7 +69,7 @@ pub fn remarks(report: &Report, files: &[ChangedFile]) -> Vec<Remark> {
     let mut bumped = Vec::new();
     let (mut plan_due, mut bump_has_plan) = (true, false);
     for problem in problems {
-        let with_plan = is_planned_for(&problem) && std::mem::take(&mut plan_due);
+        let with_plan = render::is_for_the_plan(&problem) && std::mem::take(&mut plan_due);
         let (spot, start_line, suggestion) = match place(&problem, &diffs, bump.is_some()) {
             Place::Replaced { first, last, suggestion } => {
                 (Some(last), Some(first.line().head).filter(|it| *it != last.line().head), Some(suggestion))
@@ -111,21 +110,10 @@ pub fn remarks(report: &Report, files: &[ChangedFile]) -> Vec<Remark> {
     remarks
 }
 
-/// Whether the report's plan is the answer to this problem.
-fn is_planned_for(problem: &Problem<'_>) -> bool {
-    use crate::analysis::rules::catalogue::{EXPORT_MOVED, EXPORT_REMOVED, EXPORT_RENAMED, EXPORT_VALUE_CHANGED};
-    [&EXPORT_RENAMED, &EXPORT_REMOVED, &EXPORT_VALUE_CHANGED, &EXPORT_MOVED]
-        .iter()
-        .any(|it| it.id == problem.first().rule)
-}
-
 fn place<'a>(problem: &Problem<'a>, diffs: &'a [Diff<'a>], bumped: bool) -> Place<'a> {
     let first = problem.first();
     // The library changes only what it synthesizes.
     let bumped = bumped && first.clues.synthesized;
-    if bumped && first.clues.library_made {
-        return Place::Dependency;
-    }
     // A suggestion mends one subject, and would pass for the whole fix.
     let mends_all = problem.findings.iter().all(|it| it.suggestion == first.suggestion);
     if let Some(suggestion) = first.suggestion.as_ref().filter(|_| mends_all && !first.clues.synthesized)
@@ -139,7 +127,7 @@ fn place<'a>(problem: &Problem<'a>, diffs: &'a [Diff<'a>], bumped: bool) -> Plac
         .or_else(|| findings().find_map(|it| search::by_construct_id(it, diffs)));
     match exact {
         Some(spot) => Place::Line(spot),
-        None if bumped && !search::app_changed(first, diffs) => Place::Dependency,
+        None if bumped && (first.clues.library_made || !search::app_changed(first, diffs)) => Place::Dependency,
         None => search::likeliest(first, diffs).map_or(Place::Nowhere, Place::Line),
     }
 }

@@ -132,6 +132,9 @@ fn a_bump_is_not_blamed_for_what_the_author_may_have_done() {
         lands(synthesized(Clues::default()), &[bump.clone(), changed("lib/shared.ts", TABLE)]),
         "lib/shared.ts:7"
     );
+    let renamed_construct =
+        synthesized(Clues { library_made: true, constructs: vec!["Orders".into()], ..Clues::default() });
+    assert_eq!(lands(renamed_construct, &[bump.clone(), changed("lib/data.ts", TABLE)]), "lib/data.ts:7");
     assert_eq!(lands(renamed("old"), &[bump]), "body");
 }
 
