@@ -104,9 +104,23 @@ fn still_within_call(start: Spot<'_>) -> Option<Spot<'_>> {
     let goes_on = |it: &Spot<'_>| {
         let text = it.line().text.trim();
         let ends = text.is_empty() || text.ends_with(';') || matches!(text, ")" | "})");
-        !ends && !["(this,", "(self,", "(scope,", "(stack,"].iter().any(|opening| text.contains(opening))
+        !ends && !makes_construct(text)
     };
     start.onward().take_while(goes_on).find(|it| it.line().is_changed())
+}
+
+/// A call that opens with a scope and an id, such as `(this, 'Orders'`.
+fn makes_construct(text: &str) -> bool {
+    text.split('(').skip(1).filter_map(|arguments| arguments.split_once(',')).any(|(scope, rest)| {
+        let id = rest.trim_start().strip_prefix(['\'', '"', '`']);
+        let is_id = matches!(scope, "this" | "self" | "scope" | "stack")
+            || id.is_some_and(|it| it.starts_with(char::is_uppercase));
+        is_id && scope.chars().all(char::is_alphanumeric)
+    })
+}
+
+fn is_import(text: &str) -> bool {
+    ["import ", "from ", "using "].iter().any(|word| text.starts_with(word)) || text.contains("= require(")
 }
 
 pub fn by_construct_id<'a>(finding: &Finding, diffs: &'a [Diff<'a>]) -> Option<Spot<'a>> {
@@ -150,7 +164,7 @@ fn bearing(finding: &Finding, diff: &Diff<'_>) -> Option<Bearing> {
     }
     let code = synthesized && is_app_source(diff.path) && files::name(diff.path) != "setup.py";
     let makes_templates = code || matches!(files::extension(diff.path), "yaml" | "yml" | "template");
-    let signs = ["aws-cdk", "aws_cdk", "awscdk", "Amazon.CDK", "cdk.", "(this, ", "(self, \"", "(self, '"];
+    let signs = ["aws-cdk", "aws_cdk", "awscdk", "Amazon.CDK", "cdk."];
     match files::name(diff.path) {
         "stackseam.yml" => Some(Bearing::Config),
         "cdk.json" | "cdk.context.json" | "serverless.yml" | "serverless.ts" if synthesized => Some(Bearing::Settings),
@@ -159,7 +173,12 @@ fn bearing(finding: &Finding, diff: &Diff<'_>) -> Option<Bearing> {
         _ if makes_templates && finding.consumers.iter().any(|it| is_named_after(diff, it)) => {
             Some(Bearing::NamedAfterConsumer)
         }
-        _ if code && diff.lines.iter().any(|line| signs.iter().any(|it| line.text.contains(it))) => {
+        _ if code
+            && diff
+                .lines
+                .iter()
+                .any(|line| makes_construct(line.text) || signs.iter().any(|it| line.text.contains(it))) =>
+        {
             Some(Bearing::UsesCdk)
         }
         _ => None,
@@ -182,8 +201,6 @@ pub fn likeliest<'a>(finding: &Finding, diffs: &'a [Diff<'a>]) -> Option<Spot<'a
     let mut known = locations.chain(finding.clues.frames.iter().map(|(side, it)| (*side, &it.file, it.line)));
     match known.find(|(_, file, _)| may_be_same(diff.path, file)) {
         Some((side, _, line)) => diff.changes().min_by_key(|it| it.line().number(side).abs_diff(line)),
-        None => diff
-            .changes()
-            .min_by_key(|it| ["import ", "from ", "using "].iter().any(|word| it.line().text.starts_with(word))),
+        None => diff.changes().min_by_key(|it| is_import(it.line().text)),
     }
 }

@@ -180,6 +180,7 @@ fn with_no_clue_the_likeliest_file_gets_it_or_else_the_body() {
     assert_eq!(lands(finding(), &files[..3]), "lib/site-stack.ts:3");
     assert_eq!(lands(finding(), &files[..2]), "cdk.json:3");
     assert_eq!(lands(finding(), &files[..1]), "body");
+    assert_eq!(lands(finding(), &[changed("web/page.ts", edit), changed("bin/main.ts", TABLE)]), "bin/main.ts:7");
     for patch in [None, Some("@@ nonsense @@\n+a".to_owned())] {
         assert_eq!(lands(renamed("old"), &[ChangedFile { patch, ..changed("network.yaml", "") }]), "body");
     }
