@@ -34,7 +34,7 @@ def download(folder: Path) -> tuple[Json, dict[str, Json]]:
     with tarfile.open(next(folder.glob("*.tgz"))) as package:
         database = package.extractfile("package/db.json.gz")
         assert database is not None
-        spec = json.load(gzip.open(database))["schema"]
+        spec = json.loads(gzip.decompress(database.read()))["schema"]
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         root = "cfnlint/data/schemas"
         digests: dict[str, str] = {}
