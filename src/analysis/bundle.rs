@@ -210,7 +210,7 @@ impl<'a> Collector<'a> {
         let needed = [COMMIT_FILE, ASSEMBLY_MARK].contains(&name)
             || in_assembly && (describes || name.contains(".template."))
             || template::may_be_template(&source.text);
-        if needed && size > limit || size > limit && name.contains(".template") {
+        if size > limit && (needed || name.contains(".template")) {
             return Err(template::too_large(path, limit).within(&self.bundle.name));
         }
         if needed {

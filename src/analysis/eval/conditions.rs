@@ -6,6 +6,8 @@ use petgraph::graph::DiGraph;
 use super::{Logic, Scope};
 use crate::analysis::template::{Node, NodeId};
 
+const CONDITION_FUEL: usize = 128;
+
 impl Scope {
     /// The condition that a node names.
     pub fn condition(&self, name: Node<'_>) -> Logic {
@@ -23,6 +25,7 @@ impl Scope {
         let mut uses = DiGraph::<Node<'_>, ()>::new();
         let places: HashMap<_, _> =
             self.document.section("Conditions").map(|it| (it.key(), uses.add_node(it))).collect();
+        self.lineage.fuel.burn(CONDITION_FUEL * places.len());
         for place in uses.node_indices() {
             let condition = uses[place];
             condition.walk(&mut |node| {

@@ -2,15 +2,18 @@
 
 use std::borrow::Cow;
 
-use super::Value;
+use super::{Scope, Value};
 use crate::analysis::template::{Builder, Document, Kind, Node, Overflow};
 
 const PREFIX: &str = "Fn::ForEach::";
 
-/// `evaluate` gives the value of a node of the document that it is handed.
-pub fn expand(document: &Document, evaluate: &dyn Fn(Node<'_>) -> Value) -> Result<Document, Overflow> {
-    let mut tree = Builder::new(&document.source);
-    Expansion { evaluate, bound: Vec::new(), turns: 0 }.copy(&mut tree, document.root())?;
+/// What copying a value, or one turn of a loop, costs in fuel.
+const STEP_FUEL: usize = 24;
+
+/// Once the fuel is spent, loops stay as they are.
+pub fn expand(scope: &Scope) -> Result<Document, Overflow> {
+    let mut tree = Builder::new(&scope.document.source);
+    Expansion { scope, bound: Vec::new(), turns: 0 }.copy(&mut tree, scope.document.root())?;
     Ok(tree.finish())
 }
 
@@ -19,7 +22,7 @@ pub fn has_loops(document: &Document) -> bool {
 }
 
 struct Expansion<'a> {
-    evaluate: &'a dyn Fn(Node<'_>) -> Value,
+    scope: &'a Scope,
     /// Identifiers and their present items, innermost last.
     bound: Vec<(String, String)>,
     turns: usize,
@@ -35,6 +38,9 @@ impl Expansion<'_> {
             if text.matches('{').count() * item.len() > crate::analysis::limits::TEMPLATE_BYTES as usize {
                 return Err(Overflow::Text);
             }
+            if !self.scope.lineage.fuel.burn((text.len() + identifier.len() + item.len()) / 8) {
+                break;
+            }
             let alphanumeric = item.replace(|c: char| !c.is_ascii_alphanumeric(), "");
             text = text
                 .replace(&format!("${{{identifier}}}"), item)
@@ -46,6 +52,7 @@ impl Expansion<'_> {
 
     fn copy(&mut self, tree: &mut Builder, node: Node<'_>) -> Result<(), Overflow> {
         tree.at_node(node);
+        self.scope.lineage.fuel.burn(STEP_FUEL);
         if let Some(("Ref", name)) = node.call()
             && let Some((_, item)) = self.bound.iter().rfind(|(identifier, _)| name.text() == Some(identifier))
         {
@@ -78,6 +85,7 @@ impl Expansion<'_> {
     /// Loops that yield nothing still take time.
     fn count(&mut self, turns: usize) -> Result<(), Overflow> {
         self.turns += turns;
+        self.scope.lineage.fuel.burn(STEP_FUEL * turns);
         if self.turns > crate::analysis::limits::TEMPLATE_NODES { Err(Overflow::Nodes) } else { Ok(()) }
     }
 
@@ -87,7 +95,7 @@ impl Expansion<'_> {
         self.copy(&mut tree, collection)?;
         let collection = tree.finish();
         self.count(collection.node_count())?;
-        let Value::List(items) = (self.evaluate)(collection.root()) else { return Ok(None) };
+        let Value::List(items) = self.scope.eval(collection.root()) else { return Ok(None) };
         Ok(items.iter().map(|item| item.text().map(str::to_owned)).collect())
     }
 }

@@ -7,7 +7,16 @@ use super::Value;
 
 /// A larger formula is known by its digest alone, which keeps a long chain of conditions cheap.
 const LARGEST_FORMULA: usize = 64;
-const MOST_ATOMS: usize = 8;
+const MOST_ATOMS: usize = 7;
+/// The rows of a truth table in which each atom is true: `…0101`, `…0011`, and so on.
+const COLUMNS: [u128; MOST_ATOMS] = {
+    let (mut columns, mut place) = ([0; MOST_ATOMS], 0);
+    while place < MOST_ATOMS {
+        columns[place] = u128::MAX / ((1 << (1 << place)) + 1);
+        place += 1;
+    }
+    columns
+};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Logic {
@@ -118,11 +127,12 @@ impl Logic {
             (Form::Equals(a, Value::Literal(x)), Form::Equals(b, Value::Literal(y))) => a == b && x != y,
             _ => false,
         };
-        atoms.len() > MOST_ATOMS
-            || (0..1_u32 << atoms.len()).any(|bits| {
-                let holding: Vec<_> = (0..atoms.len()).filter(|at| bits >> at & 1 == 1).map(|at| atoms[at]).collect();
-                self.holds(&holding) && !holding.iter().any(|a| holding.iter().any(|b| clash(a, b)))
-            })
+        if atoms.len() > MOST_ATOMS {
+            return true;
+        }
+        let pairs = (0..atoms.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
+        let impossible = pairs.filter(|(a, b)| clash(atoms[*a], atoms[*b])).map(|(a, b)| COLUMNS[a] & COLUMNS[b]);
+        impossible.fold(self.truth_table(&atoms), |table, rows| table & !rows) != 0
     }
 
     fn collect_atoms<'a>(&'a self, atoms: &mut Vec<&'a Formula>) {
@@ -135,13 +145,15 @@ impl Logic {
         }
     }
 
-    fn holds(&self, atoms: &[&Formula]) -> bool {
+    /// A bit for each way in which the atoms can be true or false.
+    fn truth_table(&self, atoms: &[&Formula]) -> u128 {
         match self {
-            Self::Known(value) => *value,
+            Self::Known(true) => u128::MAX,
+            Self::Known(false) => 0,
             Self::Open(formula) => match &formula.form {
-                Form::Not(inner) => !inner.holds(atoms),
-                Form::Both(a, b) => a.holds(atoms) && b.holds(atoms),
-                _ => atoms.contains(&&**formula),
+                Form::Not(inner) => !inner.truth_table(atoms),
+                Form::Both(a, b) => a.truth_table(atoms) & b.truth_table(atoms),
+                _ => atoms.iter().position(|atom| *atom == &**formula).map_or(0, |place| COLUMNS[place]),
             },
         }
     }

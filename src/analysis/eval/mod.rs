@@ -19,4 +19,4 @@ pub use parameter::{Member, ParameterType};
 pub use scope::{Fuel, Scope};
 pub use stack::{Output, Stack, dependencies};
 pub use survey::{Holder, Import, Mismatch, Seat};
-pub use value::{STACK_OUTPUT, STORED, Symbol, UNSETTLED, Value};
+pub use value::{LOOKUP, STACK_OUTPUT, STORED, Symbol, UNSETTLED, Value};

@@ -19,21 +19,22 @@ fn tokens(value: &Value) -> Vec<Token<'_>> {
     tokens
 }
 
-/// Whether the two differ whatever their unknown parts are, given that one symbol has one value.
-pub fn differ(a: &Value, b: &Value) -> bool {
+/// Whether the two start or end with different text, which is quick to tell.
+pub fn ends_differ(a: &Value, b: &Value) -> bool {
     fn edge(part: Option<&Value>) -> &str {
         part.and_then(Value::text).unwrap_or_default()
     }
+    let (starts, ends) = ([a, b].map(|it| edge(it.parts().first())), [a, b].map(|it| edge(it.parts().last())));
+    starts[0].bytes().zip(starts[1].bytes()).any(|(x, y)| x != y)
+        || ends[0].bytes().rev().zip(ends[1].bytes().rev()).any(|(x, y)| x != y)
+}
+
+/// Whether the two differ whatever their unknown parts are, given that one symbol has one value.
+pub fn differ(a: &Value, b: &Value) -> bool {
     if let (Some(a), Some(b)) = (a.text(), b.text()) {
         return a != b;
     }
-    let (starts, ends) = ([a, b].map(|it| edge(it.parts().first())), [a, b].map(|it| edge(it.parts().last())));
-    if starts[0]
-        .bytes()
-        .zip(starts[1].bytes())
-        .chain(ends[0].bytes().rev().zip(ends[1].bytes().rev()))
-        .any(|(x, y)| x != y)
-    {
+    if ends_differ(a, b) {
         return true;
     }
     let (a, b) = (tokens(a), tokens(b));

@@ -4,12 +4,15 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use super::scope::is_open;
-use super::stack::{Given, bind};
+use super::stack::{Given, RECORD_FUEL, bind};
 use super::{Fuel, Logic, Scope, Stack, Value};
 use crate::analysis::assembly::{Root, nested_template};
+use crate::analysis::bundle::{join_path, split_path};
 use crate::analysis::template::{Kind, Node, NodeId};
 use crate::analysis::{InputError, limits, schema};
 
+/// Rain copies such a file into the template that names it. It looks like a template, and is never deployed.
+const RAIN_MODULE: &str = "Rain::Module";
 /// Siblings that read each other's outputs are evaluated inside one another; this bounds the recursion.
 const MOST_IN_PROGRESS: usize = 520;
 
@@ -62,7 +65,7 @@ pub enum Child {
 /// The templates that a root's template nests under any condition.
 pub fn nested_paths(root: &Root, fuel: &Rc<Fuel>) -> Vec<String> {
     let text = &root.document.source.text;
-    if !text.contains("AWS::CloudFormation::Stack") && !text.contains("AWS::Serverless::Application") {
+    if !["AWS::CloudFormation::Stack", "AWS::Serverless::Application", RAIN_MODULE].iter().any(|it| text.contains(it)) {
         return Vec::new();
     }
     let mut lineage = Lineage::of(root, fuel);
@@ -75,7 +78,8 @@ pub fn nested_paths(root: &Root, fuel: &Rc<Fuel>) -> Vec<String> {
         let url = scope.template_url(resource);
         url.outcomes().into_iter().filter_map(|url| scope.template_path(resource, url)).collect::<Vec<_>>()
     });
-    paths.collect()
+    let modules = root.document.section("Resources").filter_map(|it| it.get("Type")?.text_at(RAIN_MODULE));
+    paths.chain(modules.filter_map(|module| join_path(split_path(root.path()).0, module))).collect()
 }
 
 impl Scope {
@@ -108,7 +112,7 @@ impl Scope {
             && self.lineage.paths.len() <= limits::NESTING_DEPTH;
         let mut nesting =
             Nesting { resource: resource.id(), guard, passed: Vec::new(), open: true, child: Child::PastLimit };
-        if within_limits && self.lineage.fuel.burn(0) {
+        if self.lineage.fuel.burn(RECORD_FUEL) && within_limits {
             let properties = resource.get("Properties");
             let parameters = properties.and_then(|it| it.get("Parameters"));
             nesting.open = properties.is_some_and(is_open);
@@ -151,6 +155,10 @@ impl Scope {
         let key = format!("{}/{}", self.key, resource.key()).into();
         let child = self.root.artifact.template(&path);
         let child = child.and_then(|document| Stack::new(&self.root, key, document, Given::Parent(nesting), lineage));
+        if child.is_err() {
+            // The review is refused, so no other stack is worth evaluating.
+            self.lineage.fuel.burn(usize::MAX);
+        }
         child.map_or_else(Child::Broken, |child| Child::Present(Rc::new(child)))
     }
 }

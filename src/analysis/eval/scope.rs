@@ -7,19 +7,23 @@ use foldhash::HashMap;
 
 use super::functions::{self, Piece};
 use super::nesting::{Child, Lineage, Nesting};
-use super::{Logic, STACK_OUTPUT, Symbol, UNSETTLED, Value};
+use super::{LOOKUP, Logic, STACK_OUTPUT, Symbol, UNSETTLED, Value};
 use crate::analysis::assembly::Root;
 use crate::analysis::limits;
 use crate::analysis::schema::{self, REF, ResourceType, Shape};
 use crate::analysis::template::{Document, Kind, Node};
 
-/// How much more evaluation a side may ask for.
+/// How much more work of some kind a side may ask for.
 #[derive(Debug)]
 pub struct Fuel(Cell<usize>);
 
 impl Fuel {
     pub fn full() -> Rc<Self> {
-        Rc::new(Self(Cell::new(limits::SIDE_FUEL)))
+        Rc::new(Self::new(limits::SIDE_FUEL))
+    }
+
+    pub fn new(amount: usize) -> Self {
+        Self(Cell::new(amount))
     }
 
     /// False once there is none left.
@@ -187,11 +191,16 @@ impl Scope {
             attribute.strip_prefix("Outputs.").filter(|_| declared.is_some_and(schema::is_nested_stack))
         {
             let value = self.nesting(resource).and_then(|nesting| match &nesting.child {
-                Child::Present(child) if child.macro_name.is_none() => Some(child.output(output)?.value.clone()),
+                Child::Present(child) => {
+                    child.output(output).filter(|it| !child.may_rewrite(it.node)).map(|it| it.value.clone())
+                }
                 _ => None,
             });
             // Whatever else the child gives is its own fault, and no second one here.
-            return value.filter(|it| it.shape() == Shape::String).unwrap_or_else(|| symbol(attribute, Shape::String));
+            let is_wrong = |it: &&Value| matches!(it.shape(), Shape::List | Shape::Map) || **it == Value::Absent;
+            return value
+                .filter(|it| !it.outcomes().iter().any(is_wrong))
+                .unwrap_or_else(|| symbol(attribute, Shape::String));
         }
         match declared.and_then(schema::resource_type) {
             Some(known) if attribute == REF || attribute == known.identifier() => {
@@ -206,12 +215,14 @@ impl Scope {
         let (text, variables) = argument.tuple().map_or((argument, None), |[text, variables]| (text, Some(variables)));
         let mut weight = 0;
         let mut values = Vec::new();
-        for piece in functions::pieces(&self.name(text)?) {
+        let (text, open) = (self.name(text)?, variables.is_some_and(is_open));
+        self.lineage.fuel.burn(text.len() / 16);
+        for piece in functions::pieces(&text) {
             let value = match piece {
                 Piece::Text(text) => Value::literal(text),
                 Piece::Variable(name) => match variables.and_then(|variables| variables.get(name)) {
                     Some(node) => self.eval(node),
-                    None if variables.is_some_and(is_open) => Value::unknown(),
+                    None if open => Value::unknown(),
                     None => self.reference(name),
                 },
             };
@@ -231,29 +242,36 @@ impl Scope {
         let keys: Vec<_> = arguments.by_ref().take(3).map(|key| self.eval(key)).collect();
         let default = arguments.next().and_then(|it| it.get("DefaultValue"));
         // Mappings hold no calls, so evaluating an entry cannot lead back here.
-        let mut candidates = vec![self.document.root().get("Mappings")?];
+        let mut candidates = vec![(String::new(), self.document.root().get("Mappings")?)];
         for key in &keys {
-            if candidates.iter().any(|node| is_open(*node)) {
+            let scanned = candidates.iter().filter(|(_, node)| node.is_dynamic() || key.text().is_none());
+            let work = scanned.map(|(path, node)| node.children().count() * (1 + path.len())).sum();
+            if !self.lineage.fuel.burn(work) || candidates.iter().any(|(_, node)| is_open(*node)) {
                 return None;
             }
-            candidates = match key.text() {
-                Some(key) => candidates.iter().filter_map(|node| node.get(key)).collect(),
-                None => candidates.iter().flat_map(|node| node.children()).collect(),
+            let below = |(path, node): &(String, _)| {
+                let entries: Vec<Node<'_>> = match key.text() {
+                    Some(key) => Node::get(*node, key).into_iter().collect(),
+                    None => Node::children(*node).collect(),
+                };
+                entries.into_iter().map(|entry| (format!("{path}/{}", entry.key()), entry)).collect::<Vec<_>>()
             };
+            candidates = candidates.iter().flat_map(below).collect();
+            self.lineage.fuel.burn(candidates.iter().map(|(path, _)| 32 + path.len()).sum()).then_some(())?;
         }
-        if keys.len() < 3 || candidates.iter().any(|node| node.is_dynamic()) {
+        if keys.len() < 3 || candidates.iter().any(|(_, node)| node.is_dynamic()) {
             return None;
         }
         let decided = keys.iter().all(|key| key.text().is_some());
         let default = default.filter(|_| !decided || candidates.is_empty());
-        let mut values: Vec<_> = candidates.into_iter().chain(default).map(|node| self.eval(node)).collect();
-        if values.iter().all(|value| *value == values[0]) {
-            return values.pop();
+        let candidates = candidates.into_iter().chain(default.map(|node| (String::new(), node)));
+        let mut entries: Vec<(Rc<str>, _)> = candidates.map(|(path, node)| (path.into(), self.eval(node))).collect();
+        if entries.iter().all(|(_, value)| *value == entries[0].1) {
+            return entries.pop().map(|(_, value)| value);
         }
-        // The entries are among the arguments, so that a change to one of them shows.
-        let shape = functions::common_shape(values.iter());
-        values.sort_by_cached_key(Value::to_string);
-        Some(Value::call("Fn::FindInMap", [keys, values].concat(), shape))
+        let shape = functions::common_shape(entries.iter().map(|(_, value)| value));
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Some(Value::call(LOOKUP, vec![Value::List(keys.into()), Value::Map(entries.into())], shape))
     }
 }
 

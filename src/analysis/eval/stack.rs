@@ -12,6 +12,7 @@ use super::survey::{self, Survey};
 use super::{Fuel, Logic, ParameterType, Piece, Scope, Symbol, Value, foreach, pieces};
 use crate::analysis::InputError;
 use crate::analysis::assembly::{Environment, Root};
+use crate::analysis::limits::VALUE_WEIGHT;
 use crate::analysis::schema::Shape;
 use crate::analysis::template::{Document, Kind, Node, NodeId, Overflow};
 
@@ -42,6 +43,10 @@ pub struct Stack {
     pub circles: Vec<Vec<NodeId>>,
     /// A macro that may rewrite the whole template.
     pub macro_name: Option<String>,
+    /// The outermost maps that hold a macro's `Fn::Transform`, in the order of the text.
+    rewritten: Vec<NodeId>,
+    /// The sections to which an include or a loop may add entries.
+    open_sections: Vec<&'static str>,
 }
 
 #[derive(Debug)]
@@ -80,6 +85,7 @@ pub(super) fn bind(
         let value = match (given, passed.get(&*name)) {
             (Given::Config, _) => {
                 let stored = root.stored.get(&*name).filter(|_| root.reuses_stored);
+                let default = default.filter(|_| !root.passed_unseen.contains(&*name));
                 root.parameters.get(&*name).or(stored).map(|text| Value::written(text)).or(default)
             }
             (Given::Parent(_), Some(value)) => or_default(value, default.as_ref()),
@@ -87,8 +93,13 @@ pub(super) fn bind(
         };
         let shape = declared.map_or(Shape::Any, ParameterType::shape);
         let unset = || Symbol::Parameter { stack: key.clone(), name: name.clone(), shape }.into();
-        let value = declared.zip(value).map_or_else(unset, |(declared, value)| declared.typed(value));
-        lineage.fuel.burn(RECORD_FUEL + value.weight(crate::analysis::limits::VALUE_WEIGHT));
+        let value = match declared.zip(value) {
+            // Splitting it would only make it larger, and a reference to it is past the limit either way.
+            Some((_, value)) if value.weight(VALUE_WEIGHT) > VALUE_WEIGHT || !lineage.fuel.burn(0) => value,
+            Some((declared, value)) => declared.typed(value),
+            None => unset(),
+        };
+        lineage.fuel.burn(RECORD_FUEL + value.weight(usize::MAX));
         (name, value)
     });
     let mut scope = Scope {
@@ -105,14 +116,13 @@ pub(super) fn bind(
     if document.root().get("Transform").is_some() && foreach::has_loops(&document) {
         // A collection may depend on conditions, and conditions may be written as loops.
         scope.decide_conditions();
-        scope.document = Rc::new(foreach::expand(&document, &|node| scope.eval(node)).map_err(refuse)?);
-        scope.lineage.fuel.burn(24 * scope.document.node_count());
+        scope.document = Rc::new(foreach::expand(&scope).map_err(refuse)?);
     }
     if let Some(patch) = root.patches.get(&scope.key) {
         scope.document = Rc::new(patch.apply(&scope.document).map_err(refuse)?);
     }
     scope.nestings.take();
-    scope.lineage.fuel.burn(STACK_FUEL + 8 * scope.document.node_count());
+    scope.lineage.fuel.burn(STACK_FUEL + 8 * scope.document.node_count() + scope.document.text_bytes() / 16);
     let circles = scope.decide_conditions();
     Ok((scope, circles))
 }
@@ -149,11 +159,19 @@ impl Stack {
             return Err(error.clone());
         }
         let outputs: Vec<_> = scope.document.section("Outputs").filter_map(|node| output(&scope, node)).collect();
+        let (survey, top) = (survey::survey(&scope), scope.document.root());
+        let mut rewritten = Vec::new();
+        if !survey.unexpanded.is_empty() {
+            find_rewritten(top, &mut rewritten);
+        }
+        let sections = ["Parameters", "Resources", "Outputs"].into_iter();
         Ok(Self {
+            rewritten,
+            open_sections: sections.filter(|section| top.get(section).is_some_and(is_open)).collect(),
             name: format!("{}{}", root.label, &scope.key[root.key.len()..]),
             output_places: outputs.iter().enumerate().map(|(place, output)| (output.id.clone(), place)).collect(),
             outputs,
-            survey: survey::survey(&scope),
+            survey,
             nestings,
             circles,
             macro_name: macro_name(scope.document.root()),
@@ -205,7 +223,13 @@ impl Stack {
 
     /// Whether a section may have entries that cannot be seen.
     pub fn is_open(&self, section: &str) -> bool {
-        self.macro_name.is_some() || self.document().root().get(section).is_some_and(is_open)
+        self.macro_name.is_some() || self.open_sections.contains(&section)
+    }
+
+    /// Whether a macro may turn a node into something else.
+    pub fn may_rewrite(&self, node: NodeId) -> bool {
+        let before = &self.rewritten[..self.rewritten.partition_point(|map| *map <= node)];
+        self.macro_name.is_some() || before.last().is_some_and(|map| self.node(*map).contains(node))
     }
 
     pub fn overflowed(&self) -> bool {
@@ -231,6 +255,14 @@ fn output(scope: &Scope, node: Node<'_>) -> Option<Output> {
     Some(Output { id: node.key().into(), node: node.id(), guard, value, export })
 }
 
+/// A macro gets the map that holds its `Fn::Transform`. An include only adds to that map.
+fn find_rewritten(node: Node<'_>, found: &mut Vec<NodeId>) {
+    match node.get("Fn::Transform") {
+        Some(call) if call.text_at("Name") != Some("AWS::Include") => found.push(node.id()),
+        _ => node.children().filter(|child| child.is_dynamic()).for_each(|child| find_rewritten(child, found)),
+    }
+}
+
 fn macro_name(root: Node<'_>) -> Option<String> {
     let declared = root.get("Transform").or_else(|| root.get("Fn::Transform")).filter(|it| it.kind() != Kind::Null)?;
     let transforms: Vec<_> = if declared.kind() == Kind::List { declared.children().collect() } else { vec![declared] };
@@ -241,12 +273,14 @@ fn macro_name(root: Node<'_>) -> Option<String> {
 /// The parameters and resources that a node names, each with the attribute asked for, if any.
 pub fn dependencies<'a>(node: Node<'a>) -> BTreeSet<(&'a str, Option<&'a str>)> {
     let dotted = |name: &'a str| name.split_once('.').map_or((name, None), |(id, attribute)| (id, Some(attribute)));
+    // An expanded loop leaves names in a `Fn::Sub` without variables.
+    let name = |node: Node<'a>| node.text().or_else(|| node.text_at("Fn::Sub").filter(|_| node.key() != "Fn::Sub"));
     let mut found = BTreeSet::new();
-    node.walk(&mut |node| match (node.key(), node.text(), node.children().next()) {
+    node.walk(&mut |node| match (node.key(), name(node), node.children().next()) {
         ("Ref" | "Fn::GetAtt" | "DependsOn", Some(name), _) => drop(found.insert(dotted(name))),
-        ("DependsOn", None, _) => found.extend(node.children().filter_map(Node::text).map(dotted)),
+        ("DependsOn", None, _) => found.extend(node.children().filter_map(name).map(dotted)),
         ("Fn::GetAtt", None, Some(id)) => {
-            found.extend(id.text().map(|id| (id, node.children().nth(1).and_then(Node::text))))
+            found.extend(name(id).map(|id| (id, node.children().nth(1).and_then(Node::text))))
         }
         ("Fn::Sub", text, first) => {
             let is_local = |name: &str| node.children().nth(1).is_some_and(|variables| variables.get(name).is_some());

@@ -110,6 +110,10 @@ impl Want {
 pub fn survey(scope: &Scope) -> Survey {
     let root = scope.document.root();
     let mut walk = Walk { scope, found: Survey::default(), holder: Holder { section: "", entry: root.id() } };
+    for section in ["Parameters", "Mappings"] {
+        let entries = root.get(section).into_iter().flat_map(Node::children);
+        walk.found.unexpanded.extend(entries.filter(|entry| is_unexpanded(entry.key())).map(Node::id));
+    }
     for section in ["Conditions", "Globals", "Resources", "Outputs"] {
         for entry in root.get(section).into_iter().flat_map(Node::children) {
             if is_unexpanded(entry.key()) {
@@ -149,6 +153,9 @@ impl Walk<'_> {
     }
 
     fn node(&mut self, node: Node<'_>, want: Want, guard: &Logic) {
+        if !self.scope.lineage.fuel.burn(0) {
+            return;
+        }
         if is_unexpanded(node.key()) {
             return self.found.unexpanded.push(node.id());
         }
@@ -209,7 +216,8 @@ impl Walk<'_> {
 
     fn substitution(&mut self, text: Node<'_>, variables: Option<Node<'_>>, guard: &Logic) {
         self.node(text, ANYTHING, guard);
-        for piece in pieces(text.text().unwrap_or_default()) {
+        let pieces = pieces(text.text().unwrap_or_default());
+        for piece in pieces.into_iter().take_while(|_| self.scope.lineage.fuel.burn(4)) {
             match piece {
                 Piece::Variable(name) if variables.is_none_or(|it| it.get(name).is_none()) => {
                     match name.split_once('.') {

@@ -58,6 +58,8 @@ pub enum Symbol {
 pub const STORED: &str = "ssm";
 /// The `Call` for text that is replaced or reinterpreted before CloudFormation uses it.
 pub const UNSETTLED: &str = "text";
+/// The `Call` for an undecided `Fn::FindInMap`: its keys, then the entries that they may pick, by path.
+pub const LOOKUP: &str = "Fn::FindInMap";
 pub const STACK_OUTPUT: &str = "Fn::GetStackOutput";
 
 impl From<Symbol> for Value {
@@ -219,6 +221,7 @@ impl fmt::Display for Value {
                 Symbol::Import(name) => write!(f, "${{Fn::ImportValue {name}}}"),
                 Symbol::Choice { then, otherwise, .. } => write!(f, "${{{then} or {otherwise}}}"),
                 Symbol::Call { function: UNSETTLED, arguments, .. } => f.write_str(&joined(arguments)),
+                Symbol::Call { function: LOOKUP, arguments, .. } => write!(f, "${{{LOOKUP} {}}}", arguments[0]),
                 Symbol::Call { function, arguments, .. } => write!(f, "${{{function} {}}}", joined(arguments)),
                 Symbol::Unknown => f.write_str("${?}"),
             },

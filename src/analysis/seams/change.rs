@@ -6,7 +6,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::Estate;
-use crate::analysis::eval::{STACK_OUTPUT, Stack, Symbol, Value, names};
+use crate::analysis::eval::{LOOKUP, STACK_OUTPUT, Stack, Symbol, Value, names};
 use crate::analysis::limits;
 use crate::analysis::template::NodeId;
 use crate::analysis::text::quoted;
@@ -147,6 +147,19 @@ impl<'a> Comparer<'a> {
                 let read = self.base.resolve(&value, stack).zip(self.head.resolve(&value, stack));
                 read.map_or(Change::SAME, |(old, new)| self.compare(old, new, stack).at_most(Certainty::Possible))
             }
+            (
+                Symbol::Call { function: LOOKUP, arguments: a, .. },
+                Symbol::Call { function: LOOKUP, arguments: b, .. },
+            ) if a[0] == b[0] => {
+                // No deployed stack picked an entry that is new.
+                let Value::Map(entries) = &a[1] else { return None };
+                let both = entries.iter().filter_map(|(path, old)| Some(self.compare(old, b[1].field(path)?, stack)));
+                both.reduce(|a, b| either([a, b]))?
+            }
+            (
+                Symbol::Call { function: "Fn::Select", arguments: a, .. },
+                Symbol::Call { function: "Fn::Select", arguments: b, .. },
+            ) if a[1] == b[1] && has_distinct_items(&a[1]) && a[0] != b[0] => self.compare(&a[0], &b[0], stack),
             (Symbol::Call { function: f, arguments: a, .. }, Symbol::Call { function: g, arguments: b, .. })
                 if f == g && *f != STACK_OUTPUT && a.len() == b.len() =>
             {
@@ -204,6 +217,10 @@ impl<'a> Comparer<'a> {
         }
         if names::differ(old, new) { Certainty::Different } else { Certainty::Possible }.into()
     }
+}
+
+fn has_distinct_items(list: &Value) -> bool {
+    matches!(list.symbol(), Some(Symbol::Call { function: "Fn::GetAZs" | "Fn::Cidr", .. }))
 }
 
 /// One of two changes happens, and nothing says which.

@@ -1,11 +1,10 @@
 //! Exports and imports by name.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::Match;
+use super::{Budgets, Match};
 use crate::analysis::eval::{Import, Output, Stack, Value, names};
 
 /// An output that is exported.
@@ -59,26 +58,28 @@ pub struct Index<T> {
     places: HashMap<Value, usize>,
     /// The places in `names` of those with unknown parts.
     patterns: Vec<usize>,
-    matches_left: Rc<Cell<usize>>,
+    /// The places in `names` of those that say enough to be matched.
+    telling: Vec<usize>,
+    budgets: Rc<Budgets>,
 }
 
 impl Index<Offer> {
-    pub(super) fn exports(stacks: &[Rc<Stack>], matches_left: &Rc<Cell<usize>>) -> Self {
-        Self::new(stacks.iter().flat_map(Offer::all).collect(), Offer::name, matches_left)
+    pub(super) fn exports(stacks: &[Rc<Stack>], budgets: &Rc<Budgets>) -> Self {
+        Self::new(stacks.iter().flat_map(Offer::all).collect(), Offer::name, budgets)
     }
 }
 
 impl Index<Use> {
-    pub(super) fn imports(stacks: &[Rc<Stack>], matches_left: &Rc<Cell<usize>>) -> Self {
+    pub(super) fn imports(stacks: &[Rc<Stack>], budgets: &Rc<Budgets>) -> Self {
         let uses =
             stacks.iter().flat_map(|it| (0..it.survey.imports.len()).map(|place| Use { stack: it.clone(), place }));
         let valid = uses.filter(|it| it.import().holder.section != "Conditions");
-        Self::new(valid.collect(), |it| &it.import().name, matches_left)
+        Self::new(valid.collect(), |it| &it.import().name, budgets)
     }
 }
 
 impl<T> Index<T> {
-    fn new(all: Vec<T>, name: fn(&T) -> &Value, matches_left: &Rc<Cell<usize>>) -> Self {
+    fn new(all: Vec<T>, name: fn(&T) -> &Value, budgets: &Rc<Budgets>) -> Self {
         let mut names: Vec<(Value, Vec<usize>)> = Vec::new();
         let mut places = HashMap::default();
         for (at, item) in all.iter().enumerate().filter(|(_, item)| !name(item).has_unknown()) {
@@ -88,13 +89,15 @@ impl<T> Index<T> {
                 None => names.push((name(item).clone(), vec![at])),
             }
         }
-        let patterns = (0..names.len()).filter(|at| names[*at].0.text().is_none() && names::is_telling(&names[*at].0));
-        Self { patterns: patterns.collect(), all, names, places, matches_left: matches_left.clone() }
+        let telling: Vec<_> = (0..names.len()).filter(|at| names::is_telling(&names[*at].0)).collect();
+        let patterns = telling.iter().copied().filter(|at| names[*at].0.text().is_none()).collect();
+        Self { patterns, telling, all, names, places, budgets: budgets.clone() }
     }
 
     /// Those whose name is spelled the same.
     pub fn named(&self, name: &Value) -> impl Iterator<Item = &T> + use<'_, T> {
-        self.places.get(name).into_iter().flat_map(|place| &self.names[*place].1).map(|at| &self.all[*at])
+        let places = self.places.get(name).into_iter().flat_map(|place| &self.names[*place].1);
+        places.take_while(|_| self.budgets.links.burn(1)).map(|at| &self.all[*at])
     }
 
     /// Each set of two or more with one name.
@@ -106,21 +109,25 @@ impl<T> Index<T> {
     /// Those whose name is the same, or would be for some values of the unknown parts.
     pub fn matching(&self, name: &Value) -> Vec<(&T, Match)> {
         let mut found: Vec<_> = self.named(name).map(|item| (item, Match::Certain)).collect();
-        let mut consider = |place: usize| {
-            let (other, items) = &self.names[place];
-            if other != name && !names::differ(name, other) {
+        let candidates = match name.text() {
+            Some(_) => &self.patterns[..],
+            None if names::is_telling(name) => &self.telling[..],
+            None => &[],
+        };
+        let (budget, weight) = (&self.budgets.matches, name.weight(usize::MAX));
+        for (other, items) in candidates.iter().map(|place| &self.names[*place]) {
+            if !budget.burn(1 + weight / 128) {
+                break;
+            }
+            if !names::ends_differ(name, other)
+                && budget.burn((weight + other.weight(usize::MAX)) / 8)
+                && other != name
+                && !names::differ(name, other)
+                && budget.burn(4 * items.len())
+            {
                 found.extend(items.iter().map(|at| (&self.all[*at], Match::Possible)));
             }
-        };
-        let afford = |count: usize| self.matches_left.replace(self.matches_left.get().saturating_sub(count)) > count;
-        match name.text() {
-            Some(_) if afford(self.patterns.len()) => self.patterns.iter().for_each(|place| consider(*place)),
-            None if names::is_telling(name) && afford(self.names.len()) => {
-                (0..self.names.len()).filter(|at| names::is_telling(&self.names[*at].0)).for_each(consider);
-            }
-            _ => {}
         }
-        afford(found.len());
         found
     }
 }

@@ -5,7 +5,6 @@ mod index;
 mod order;
 mod replacement;
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -38,8 +37,16 @@ pub struct Estate {
     by_label: HashMap<String, Vec<Rc<Stack>>>,
     /// Pairs of artifacts with a stack's name in common: two builds of one app, for different places.
     twins: BTreeSet<(usize, usize)>,
-    /// How many more names with unknown parts may be tried against others.
-    matches_left: Rc<Cell<usize>>,
+    budgets: Rc<Budgets>,
+}
+
+/// Bounds on the work that grows with pairs of things.
+#[derive(Debug)]
+struct Budgets {
+    /// Without this, names with unknown parts go unmatched.
+    matches: Fuel,
+    /// Without this, look-ups find nothing, and the review must be refused.
+    links: Fuel,
 }
 
 /// Evaluates a root and all that it nests.
@@ -74,17 +81,18 @@ impl Estate {
             twins
                 .extend(artifacts.iter().flat_map(|a| artifacts.iter().map(move |b| (*a, *b))).filter(|(a, b)| a != b));
         }
-        let matches_left = Rc::new(Cell::new(limits::NAME_MATCHES));
+        let budgets =
+            Rc::new(Budgets { matches: Fuel::new(limits::NAME_MATCHES), links: Fuel::new(limits::LINK_STEPS) });
         Self {
-            exports: Index::exports(&stacks, &matches_left),
-            imports: Index::imports(&stacks, &matches_left),
+            exports: Index::exports(&stacks, &budgets),
+            imports: Index::imports(&stacks, &budgets),
             order: Order::declared(&roots),
             by_key: stacks.iter().map(|stack| (stack.key().clone(), stack.clone())).collect(),
             roots,
             stacks,
             by_label,
             twins,
-            matches_left,
+            budgets,
         }
     }
 
@@ -94,7 +102,12 @@ impl Estate {
 
     /// Whether some names with unknown parts went unmatched because there were too many.
     pub fn gave_up_matching(&self) -> bool {
-        self.matches_left.get() == 0
+        !self.budgets.matches.burn(0)
+    }
+
+    /// Counts work on links. Once this is false, no answer of the estate can be trusted.
+    pub fn afford(&self, steps: usize) -> bool {
+        self.budgets.links.burn(steps)
     }
 
     /// Whether two stacks deploy to one account and region. Stacks of one repository that say nothing do.
@@ -109,7 +122,12 @@ impl Estate {
             own if !own.may_be(environment) => Match::No,
             own if own.is_known() && own == environment => Match::Certain,
             _ if self.twins.contains(&(a.artifact_key, b.artifact_key)) => Match::No,
-            own if own == environment || a.after.contains(&b.key) || b.after.contains(&a.key) => Match::Certain,
+            own if own == environment => Match::Certain,
+            _ if self.afford(a.after.len() + b.after.len())
+                && (a.after.contains(&b.key) || b.after.contains(&a.key)) =>
+            {
+                Match::Certain
+            }
             _ => Match::Possible,
         }
     }
@@ -139,7 +157,7 @@ impl Estate {
     /// The stack that a `Fn::GetStackOutput` with these arguments reads.
     pub fn read_target(&self, reader: &Stack, arguments: &Value) -> Option<(&Rc<Stack>, Match)> {
         let environment = read_environment(reader, arguments);
-        let named = self.by_label.get(arguments.field("StackName")?.text()?)?;
+        let named = self.by_label.get(arguments.field("StackName")?.text()?).filter(|it| self.afford(it.len()))?;
         let rated = named.iter().map(|stack| {
             let unsure =
                 stack.root().name.is_none() || arguments.field("RoleArn").is_some() && environment.account.is_none();

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Estate;
 use crate::analysis::assembly::Declared;
-use crate::analysis::eval::{Stack, dependencies};
+use crate::analysis::eval::{Fuel, Stack, dependencies};
 
 type Key = Rc<str>;
 
@@ -35,9 +35,9 @@ impl Order {
         self.after.get(root).map_or(&[], Vec::as_slice)
     }
 
-    fn waits_for(&self, later: &str, earlier: &str) -> bool {
+    fn waits_for(&self, later: &str, earlier: &str, budget: &Fuel) -> bool {
         let (mut pending, mut seen) = (vec![later], HashSet::default());
-        while let Some(key) = pending.pop() {
+        while let Some(key) = pending.pop().filter(|key| budget.burn(2 + self.waits_directly(key).len())) {
             if self.waits_directly(key).iter().any(|other| **other == *earlier) {
                 return true;
             }
@@ -46,12 +46,15 @@ impl Order {
         false
     }
 
-    fn awaited(&self, stack: &Stack, resource: &str) -> Rc<HashSet<String>> {
+    fn awaited(&self, stack: &Stack, resource: &str, budget: &Fuel) -> Rc<HashSet<String>> {
         let mut cache = self.awaited.borrow_mut();
         let found = cache.entry((stack.key().clone(), resource.to_owned())).or_insert_with(|| {
             let (mut pending, mut seen) = (vec![resource], HashSet::default());
             while let Some(id) = pending.pop() {
-                let used = stack.scope.resource(id).map(dependencies).unwrap_or_default();
+                let mut size = 0;
+                let resource = stack.scope.resource(id).filter(|_| budget.burn(10));
+                resource.inspect(|it| it.walk(&mut |node| size += 1 + node.text().map_or(0, str::len) / 4));
+                let used = resource.filter(|_| budget.burn(size)).map(dependencies).unwrap_or_default();
                 pending.extend(used.into_iter().map(|(id, _)| id).filter(|id| seen.insert((*id).to_owned())));
             }
             Rc::new(seen)
@@ -65,13 +68,15 @@ impl Estate {
     /// it is the outputs, which come last. The two stacks may be of either side.
     pub fn precedes(&self, earlier: &Stack, later: &Stack, holder: Option<&str>) -> bool {
         if earlier.root().key != later.root().key {
-            return self.order.waits_for(&later.root().key, &earlier.root().key);
+            return self.order.waits_for(&later.root().key, &earlier.root().key, &self.budgets.links);
         }
         let shared: Vec<_> = earlier.route().zip(later.route()).take_while(|(a, b)| a == b).map(|(id, _)| id).collect();
         let parent = shared.iter().fold(earlier.root().key.to_string(), |key, id| format!("{key}/{id}"));
         match (earlier.route().nth(shared.len()), later.route().nth(shared.len()).or(holder), self.stack(&parent)) {
             (Some(_), None, _) => true,
-            (Some(first), Some(second), Some(parent)) => self.order.awaited(parent, second).contains(first),
+            (Some(first), Some(second), Some(parent)) => {
+                self.order.awaited(parent, second, &self.budgets.links).contains(first)
+            }
             _ => false,
         }
     }

@@ -9,6 +9,10 @@ use crate::analysis::schema::{self, ResourceType};
 use crate::analysis::template::Node;
 use crate::analysis::text::quoted;
 
+/// `Ref: Function.Version` names a resource whose logical id SAM derives from these properties.
+const SAM_VERSION: &str = "Version";
+const SAM_CODE: [&str; 4] = ["CodeUri", "InlineCode", "ImageUri", "AutoPublishCodeSha256"];
+
 #[derive(Clone, Copy)]
 struct Resource<'a> {
     stack: &'a Rc<Stack>,
@@ -163,13 +167,13 @@ impl Comparer<'_> {
         let (old, new) = (before.property(path), after.property(path));
         let stated_default =
             [&old, &new].contains(&&Value::Absent) && after.known.is_some_and(|it| it.defaulted.contains(&path));
-        let change = self.compare(&old, &new, after.stack).at_most(if stated_default {
-            limit.min(Certainty::Possible)
-        } else {
-            limit
-        });
-        let verb = if change.certainty == Certainty::Different || old != new { "changes" } else { "may change" };
-        after.because(change, after.property_node(path).unwrap_or(after.node), || {
+        let change = self.compare(&old, &new, after.stack);
+        let change = if stated_default { change.at_most(Certainty::Possible) } else { change };
+        let rewritten =
+            [before, after].iter().any(|it| it.stack.may_rewrite(it.property_node(path).unwrap_or(it.node).id()));
+        let change = if rewritten { change.at_most(Certainty::Possible) } else { change };
+        let verb = if change.certainty == Certainty::Different { "changes" } else { "may change" };
+        after.because(change.at_most(limit), after.property_node(path).unwrap_or(after.node), || {
             let (property, id) = (quoted(path.replace("/*", "").replace('/', ".")), quoted(after.node.key()));
             format!("{property} of {id} {verb}{}{effect}.", from_to(&old, &new))
         })
@@ -194,6 +198,13 @@ impl Comparer<'_> {
                 format!("The properties of {} change, and the templates do not show what it returns then.", id())
             });
         };
+        if known.base.is_some() && name == SAM_VERSION {
+            let effect = ", so SAM publishes a new version";
+            let changes = SAM_CODE.map(|path| self.property(before, after, path, Certainty::Different, effect));
+            // Until the template is packaged, it names a folder and not the code in it.
+            let unpackaged = after.property(SAM_CODE[0]).text().is_some_and(|uri| !uri.contains("://"));
+            return Change::surest(changes.into_iter().chain(unpackaged.then(|| Certainty::Unjudged.into())));
+        }
         if [before, after].iter().all(|it| it.property(name) != Value::Absent) {
             let effect = if known.replaces.contains(&name) { ", which replaces the resource" } else { "" };
             return self.property(before, after, name, Certainty::Different, effect);

@@ -52,8 +52,13 @@ impl Builder {
 
     /// For a tree that holds only a little of its source.
     pub fn small(source: &Arc<Source>) -> Self {
-        let document =
-            Document { source: source.clone(), extra: String::new(), slots: Vec::new(), indexes: Vec::new() };
+        let document = Document {
+            source: source.clone(),
+            extra: String::new(),
+            slots: Vec::new(),
+            text_bytes: 0,
+            indexes: Vec::new(),
+        };
         Self { document, open: Vec::new(), next: BLANK }
     }
 
@@ -131,8 +136,16 @@ impl Builder {
             return Err(Overflow::Nodes);
         }
         self.document.slots.push(Slot { kind, start, len, ..self.next });
+        self.count_text(len as usize + usize::from(self.next.key_len))?;
         self.next = Slot { at: self.next.at, ..BLANK };
         Ok(())
+    }
+
+    /// A repeated string takes no room, but whoever reads the tree reads it each time.
+    #[inline]
+    fn count_text(&mut self, bytes: usize) -> Result<(), Overflow> {
+        self.document.text_bytes += bytes;
+        if self.document.text_bytes as u64 > limits::TEMPLATE_BYTES { Err(Overflow::Text) } else { Ok(()) }
     }
 
     #[inline]
@@ -228,6 +241,8 @@ impl Builder {
             return Err(Overflow::Nodes);
         }
         self.document.slots.extend_from_within(original..original + size);
+        let text = |slot: &Slot| usize::from(slot.key_len) + if slot.size() == 1 { slot.len as usize } else { 0 };
+        self.count_text(self.document.slots[copy..].iter().map(text).sum())?;
         Ok(copy)
     }
 
@@ -240,6 +255,7 @@ impl Builder {
             return Err(Overflow::Depth);
         }
         let copy = self.duplicate(original.0 as usize)?;
+        self.count_text(self.next.key_len.into())?;
         let Slot { kind, start, len, flags, .. } = self.document.slots[copy];
         self.document.slots[copy] =
             Slot { kind, start, len, flags: flags & Slot::DYNAMIC | self.next.flags, ..self.next };

@@ -55,6 +55,7 @@ pub(super) fn hash_key(key: &str) -> u64 {
 }
 
 /// Whether a map's only key would make it a call. `Rain::` directives are replaced before a deploy.
+#[inline]
 pub fn names_function(key: &str) -> bool {
     key == "Ref" || key.starts_with("Fn::") || key.starts_with("Rain::")
 }
@@ -66,6 +67,8 @@ pub struct Document {
     /// Strings that the source does not hold as they are. Their offsets continue the source's.
     pub(super) extra: String,
     pub(super) slots: Vec<Slot>,
+    /// The length of all keys and scalars, each as often as aliases and loops repeat it.
+    pub(super) text_bytes: usize,
     /// For each large map, how far each entry lies behind it.
     pub(super) indexes: Vec<HashTable<u32>>,
 }
@@ -85,6 +88,10 @@ impl Document {
 
     pub fn node_count(&self) -> usize {
         self.slots.len()
+    }
+
+    pub fn text_bytes(&self) -> usize {
+        self.text_bytes
     }
 
     /// An entry of a top-level section, such as one resource.
@@ -178,6 +185,7 @@ impl<'a> Node<'a> {
         (self.kind() == Kind::List && items.next().is_none()).then_some(found)
     }
 
+    #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
         let slot = self.slot();
         if slot.kind != Kind::Map {
@@ -190,6 +198,7 @@ impl<'a> Node<'a> {
         self.document.indexes[number].find(hash_key(key), |distance| entry(distance).key() == key).map(entry)
     }
 
+    #[inline]
     pub fn text_at(self, key: &str) -> Option<&'a str> {
         self.get(key)?.text()
     }

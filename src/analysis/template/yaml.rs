@@ -122,6 +122,7 @@ impl Reader {
             self.tree.open(Kind::Map)?;
             match function {
                 "Ref" | "Condition" => self.tree.key(function)?,
+                _ if function.starts_with("Rain::") => self.tree.key(function)?,
                 _ => self.tree.key(&format!("Fn::{function}"))?,
             }
         }

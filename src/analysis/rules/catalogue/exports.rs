@@ -10,7 +10,7 @@ pub static EXPORT_RENAMED: Rule = Rule {
     id: "export-renamed",
     severity: Severity::Error,
     title: "An export in use is renamed",
-    many: "exports that other stacks import are renamed",
+    many: "exports are renamed",
     subject: "the old export name",
     breaks: "To CloudFormation a rename is a deletion, and it deletes no export that a deployed stack imports. The \
         exporting stack deploys first and rolls back, so its importers never get to switch. CDK derives export names \
@@ -27,7 +27,7 @@ pub static EXPORT_REMOVED: Rule = Rule {
     id: "export-removed",
     severity: Severity::Error,
     title: "An export in use is removed",
-    many: "exports that other stacks import are removed",
+    many: "exports are removed",
     subject: "the export name",
     breaks: "An export cannot go while a deployed stack imports it, whether it goes alone, with its stack, or because \
         its condition turns false. Dropping the import in the same change does not help when the exporter deploys \
@@ -45,7 +45,7 @@ pub static EXPORT_VALUE_CHANGED: Rule = Rule {
     id: "export-value-changed",
     severity: Severity::Error,
     title: "An export in use gets another value",
-    many: "exports that other stacks import get another value",
+    many: "exports get another value",
     subject: "the export name",
     breaks: "An imported export is locked to its resolved value. The output's text can stay as it is and still be \
         refused, when the resource behind it is replaced and so gets a new id. The refusal comes late in the deploy, \
