@@ -1,53 +1,60 @@
-//! Code for a single finding: as an edit to paste, and as lines for a GitHub suggestion.
+//! Code to paste for a single finding.
 
-use std::sync::Arc;
+use serde_json::{Value, json};
 
-use serde_json::json;
-
-use super::code::{self, Snippet, yaml};
+use super::code::{self, JOINED, Snippet};
+use super::keep::keep;
+use super::release::Release;
 use super::search::is_gone;
-use crate::analysis::report::{Edit, Language, Suggestion};
-use crate::analysis::rules::Draft;
-use crate::analysis::rules::catalogue::{OUTPUT_NOT_STRING, PARAMETER_TYPE_INVALID};
+use super::steps::keep_edits;
+use crate::analysis::report::{Edit, Language};
+use crate::analysis::rules::catalogue::{NESTED_PARAMETER_NOT_STRING, OUTPUT_NOT_STRING, PARAMETER_TYPE_INVALID};
+use crate::analysis::rules::{Draft, Place};
 use crate::analysis::seams::Estate;
-use crate::analysis::template::{self, Patch, Source};
 
-/// A suggestion is checked by parsing the whole file again, some times over.
-const LARGEST_FILE: usize = 256 * 1024;
-/// How many lines of closing brackets may follow a value's last line.
-const MOST_CLOSING_LINES: usize = 6;
+const AT_THE_END: &str = "At the end of the constructor:";
+const IN_PLACE: &str = "In place of the value:";
+const IN_PLACE_OF_LIST: &str = "In place of the list:";
+const WITH_DEPENDENCY: &str = "In place of the list. An import by name adds no dependency on its stack, so add one:";
 
 /// `planned` says that the plan has the code for the export rules.
 pub fn edits(draft: &Draft, head: &Estate, planned: bool, language: Language) -> Vec<Edit> {
     if let Some(lock) = draft.lock.as_ref().filter(|_| is_gone(draft) && !planned) {
-        return super::keep_edits(super::keep::keep(&lock.offer, head).iter().flatten(), language);
+        let edits = keep_edits(keep(&lock.offer, head).iter().flatten(), language);
+        return edits.into_iter().map(|edit| code::noted(edit, AT_THE_END)).collect();
     }
     let Some((mend, place)) = draft.mend.as_ref().zip(draft.places.first()) else { return Vec::new() };
     let (stack, node) = (&place.stack, place.node());
     let is_cdk = stack.root().cdk().is_some();
-    let mut edits = Vec::new();
-    let export = stack.output(&draft.subject).and_then(|output| output.export.as_ref()?.text());
-    // CDK makes a generated export itself, so the app can only stop using it and export the joined list instead.
-    let joined =
-        export.filter(|_| is_cdk && draft.rule.id == OUTPUT_NOT_STRING.id && draft.subject.contains("ExportsOutput"));
-    let joined = joined.map(|name| format!("{name}Joined"));
-    match &joined {
-        Some(name) => {
-            let body = json!({"Value": mend.value, "Export": {"Name": name}});
-            edits.push(code::edit(
-                stack,
-                &[Snippet::Output { id: format!("{}Joined", draft.subject), body }],
-                language,
-            ));
-        }
-        None if is_cdk && draft.rule.id == PARAMETER_TYPE_INVALID.id => {}
-        None => edits.push(code::replacement(stack, node.key(), &mend.value, language)),
+    if is_cdk && draft.rule.id == PARAMETER_TYPE_INVALID.id {
+        return Vec::new();
     }
+    if is_cdk && draft.rule.id == NESTED_PARAMETER_NOT_STRING.id && draft.subject.starts_with("referenceto") {
+        return generated_parameter(draft, place, &mend.value, language).unwrap_or_default();
+    }
+    // CDK makes a generated output itself, so the app can only stop using it and pass the joined list instead.
+    let is_generated = is_cdk && draft.rule.id == OUTPUT_NOT_STRING.id && is_generated_output(draft, place);
+    let export = stack.output(&draft.subject).and_then(|output| output.export.as_ref()?.text());
+    let mut edits = vec![if is_generated {
+        let mut body = json!({"Value": mend.value});
+        export.into_iter().for_each(|name| body["Export"] = json!({"Name": format!("{name}{JOINED}")}));
+        let output = Snippet::Output { id: format!("{}{JOINED}", draft.subject), body };
+        code::noted(code::edit(stack, &[output], language), AT_THE_END)
+    } else {
+        code::noted(code::replacement(stack, node.key(), &mend.value, language), IN_PLACE)
+    }];
     for reader in &mend.readers {
         let node = reader.node();
         let is_split = node.path().iter().rev().nth(1).is_some_and(|parent| parent.key() == "Fn::Split");
-        let read = joined.as_ref().map_or_else(|| node.to_json(), |name| json!({"Fn::ImportValue": name}));
-        let edit = code::replacement(&reader.stack, node.key(), &json!({"Fn::Split": [",", read]}), language);
+        let (read, note) = match (is_generated, export, stack.route().last()) {
+            (true, Some(name), _) => (json!({"Fn::ImportValue": format!("{name}{JOINED}")}), WITH_DEPENDENCY),
+            (true, None, Some(nested)) => {
+                (json!({"Fn::GetAtt": [nested, format!("Outputs.{}{JOINED}", draft.subject)]}), IN_PLACE_OF_LIST)
+            }
+            _ => (node.to_json(), IN_PLACE_OF_LIST),
+        };
+        let split = code::replacement(&reader.stack, node.key(), &json!({"Fn::Split": [",", read]}), language);
+        let edit = code::noted(split, note);
         if !is_split && node.call().is_some() && !edits.contains(&edit) {
             edits.push(edit);
         }
@@ -55,40 +62,31 @@ pub fn edits(draft: &Draft, head: &Estate, planned: bool, language: Language) ->
     edits
 }
 
-/// Offered only if the file, with these lines put in, parses to the template with just that one value changed.
-pub fn suggestion(draft: &Draft) -> Option<Suggestion> {
-    let (mend, place) = draft.mend.as_ref().filter(|mend| mend.certain).zip(draft.places.first())?;
-    let (node, document) = (place.node(), place.stack.document());
-    let source = &document.source;
-    if place.stack.is_synthesized() || source.text.len() > LARGEST_FILE {
-        return None;
-    }
-    let wanted = Patch { additions: Vec::new(), replacements: vec![(place.node, mend.value.clone())] }
-        .apply(document)
-        .ok()?
-        .root()
-        .to_json();
-    let lines: Vec<_> = source.text.lines().collect();
-    let (first, opening) = (node.line(), source.line(node.line())?);
-    let start = match node.key() {
-        "" => opening.find(|c: char| !" \t-".contains(c))?,
-        key => opening.find(key).and_then(|at| Some(at + key.len() + opening[at + key.len()..].find(':')? + 1))?,
+/// For its parent, CDK names a nested stack's output after the construct and the attribute that it holds.
+fn is_generated_output(draft: &Draft, place: &Place) -> bool {
+    let attribute = match place.node().call() {
+        Some(("Fn::GetAtt", arguments)) => arguments.children().nth(1).and_then(|it| it.text()),
+        Some(("Ref", _)) => Some("Ref"),
+        _ => None,
     };
-    let value = if source.is_json() { mend.value.to_string() } else { yaml::inline(&mend.value, false) };
-    let gap = if node.key().is_empty() { "" } else { " " };
-    let comment = opening.rfind(" #").filter(|at| *at >= start).map(|at| &opening[at..]);
-    let endings = comment.into_iter().filter(|it| !it.contains(['"', '\''])).chain(["", ",", " }", " },"]);
-    let candidates = (node.last_line()..=lines.len().min(node.last_line() + MOST_CLOSING_LINES))
-        .flat_map(|last| endings.clone().map(move |end| (last, end)));
-    candidates.map(|(last, end)| (last, format!("{}{gap}{value}{end}", &opening[..start]))).find_map(|(last, line)| {
-        let text = [&lines[..first - 1], &[line.as_str()], &lines[last..], &[""]].concat().join("\n");
-        let parsed = template::parse(&Arc::new(Source::new(&source.path, text))).ok()?;
-        let original = lines[first - 1..last].iter().map(|line| (*line).to_owned()).collect();
-        (parsed.root().to_json() == wanted).then(|| Suggestion {
-            file: source.path.clone(),
-            first_line: first,
-            original,
-            replacement: vec![line],
-        })
-    })
+    let names_it = attribute.is_some_and(|it| it != draft.subject && draft.subject.ends_with(&it.replace('.', "")));
+    draft.subject.contains("ExportsOutput") || !place.stack.is_root() && names_it
+}
+
+/// CDK declares such a parameter itself, as a string. So the parent joins what it passes, and the child splits it.
+fn generated_parameter(draft: &Draft, place: &Place, joined: &Value, language: Language) -> Option<Vec<Edit>> {
+    let split = json!({"Fn::Split": [",", {"Ref": draft.subject}]});
+    let mut uses = Vec::new();
+    draft.stack.document().root().walk(&mut |node| {
+        if node.call().is_some_and(|(name, argument)| name == "Ref" && argument.text() == Some(&draft.subject)) {
+            uses.push((node.id(), split.clone()));
+        }
+    });
+    let parent = Release { importer: place.stack.clone(), replacements: vec![(place.node, joined.clone())] };
+    let child = Release { importer: draft.stack.clone(), replacements: uses };
+    let edit = |it: Release| {
+        let snippets = it.snippets().ok().filter(|snippets| !snippets.is_empty())?;
+        Some(code::noted(code::edit(&it.importer, &snippets, language), AT_THE_END))
+    };
+    [parent, child].into_iter().map(edit).collect()
 }

@@ -30,7 +30,7 @@ impl Release {
             let path = self.importer.node(*import).path();
             if is_cdk && path[0].key() != "Resources" {
                 return Err(format!(
-                    "{} passes the import on in an output, which pasted code cannot rewrite",
+                    "{} passes the value on in an output, which pasted code cannot rewrite",
                     quoted(&self.importer.name)
                 ));
             }

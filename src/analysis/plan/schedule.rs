@@ -96,6 +96,17 @@ fn shell_word(word: &str) -> String {
     }
 }
 
+/// `cdk deploy` takes globs, and a leading hyphen for an option.
+fn pattern(selector: &str) -> String {
+    let literal = |(at, c): (usize, char)| match c {
+        '*' | '?' | '[' => format!("[{c}]"),
+        '-' if at == 0 => format!("[{c}]"),
+        '!' if at == 0 => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    selector.char_indices().map(literal).collect()
+}
+
 /// Deploys these roots one by one, and deletes those that `target` lacks.
 pub fn command(stacks: &[Rc<Stack>], target: &Estate) -> String {
     let one = |stack: &Rc<Stack>| {
@@ -108,7 +119,7 @@ pub fn command(stacks: &[Rc<Stack>], target: &Estate) -> String {
                     "aws cloudformation delete-stack {named} &&\naws cloudformation wait stack-delete-complete {named}"
                 )
             }
-            Some(cdk) => format!("cdk deploy --exclusively {}", shell_word(&cdk.selector)),
+            Some(cdk) => format!("cdk deploy --exclusively {}", shell_word(&pattern(&cdk.selector))),
             None => format!("aws cloudformation deploy {named} --template-file {}", shell_word(stack.root().path())),
         }
     };

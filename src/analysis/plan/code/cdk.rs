@@ -1,8 +1,10 @@
 //! CDK code in five languages. It uses only the core library, and needs to know nothing of the app but logical ids.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
-use super::{Snippet, call, string_literal};
+use super::{JOINED, Snippet, call, entries, string_literal};
 use crate::analysis::report::Language::{self, CSharp, Go, Java, Python, TypeScript};
 
 #[derive(Clone, Copy)]
@@ -64,7 +66,7 @@ impl Writer {
                     Go => format!("[]interface{{}}{{{items}}}"),
                 }
             }
-            Value::Object(entries) => {
+            Value::Object(map) => {
                 let entry = |(key, value): (&String, &Value)| {
                     let (key, value) = (string_literal(key), self.literal(value));
                     match self.0 {
@@ -73,7 +75,7 @@ impl Writer {
                         _ => format!("{key}: {value}"),
                     }
                 };
-                let entries = entries.iter().map(entry).collect::<Vec<_>>().join(", ");
+                let entries = entries(map).into_iter().map(entry).collect::<Vec<_>>().join(", ");
                 match self.0 {
                     TypeScript => format!("{{ {entries} }}"),
                     Python => format!("{{{entries}}}"),
@@ -123,7 +125,8 @@ impl Writer {
         let lines = |line: &dyn Fn(String, &str) -> String| -> String {
             props.iter().map(|(name, code)| line(self.member(name), code) + "\n").collect()
         };
-        let (full, id) = (self.class(class), self.text(&format!("Keep{id}")));
+        let (full, id) =
+            (self.class(class), self.text(&if id.ends_with(JOINED) { id.to_owned() } else { format!("Keep{id}") }));
         match self.0 {
             TypeScript => {
                 format!("new {full}(this, {id}, {{\n{}}})", lines(&|name, code| format!("  {name}: {code},")))
@@ -144,22 +147,29 @@ impl Writer {
         }
     }
 
-    pub fn statement(self, snippet: &Snippet) -> String {
-        match snippet {
-            Snippet::Output { id, body } => {
-                let mut props = vec![("value", self.string(&body["Value"]))];
-                props.extend(body.pointer("/Export/Name").map(|name| ("exportName", self.string(name))));
-                self.method(&self.construct("CfnOutput", id, &props), "overrideLogicalId", &[self.text(id)])
-            }
-            Snippet::Resource { id, body } => self.resource(id, body),
-            Snippet::Override { path, value } => {
-                let inner: Vec<_> = path[2..].iter().map(|key| key.replace('\\', r"\\").replace('.', r"\.")).collect();
-                self.with_resource(
-                    &path[1],
-                    &self.method("r", "addOverride", &[self.text(&inner.join(".")), self.literal(value)]),
-                )
+    pub fn statements(self, snippets: &[Snippet]) -> String {
+        let mut statements = Vec::new();
+        let mut overrides: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for snippet in snippets {
+            match snippet {
+                Snippet::Output { id, body } => statements.push(self.output(id, body)),
+                Snippet::Resource { id, body } => statements.push(self.resource(id, body)),
+                Snippet::Override { path, value } => {
+                    let inner: Vec<_> =
+                        path[2..].iter().map(|key| key.replace('\\', r"\\").replace('.', r"\.")).collect();
+                    let action = self.method("cfn", "addOverride", &[self.text(&inner.join(".")), self.literal(value)]);
+                    overrides.entry(&path[1]).or_default().push(action);
+                }
             }
         }
+        statements.extend(overrides.iter().map(|(id, actions)| self.with_resource(id, actions)));
+        statements.join("\n")
+    }
+
+    fn output(self, id: &str, body: &Value) -> String {
+        let mut props = vec![("value", self.string(&body["Value"]))];
+        props.extend(body.pointer("/Export/Name").map(|name| ("exportName", self.string(name))));
+        self.method(&self.construct("CfnOutput", id, &props), "overrideLogicalId", &[self.text(id)])
     }
 
     fn resource(self, id: &str, body: &Value) -> String {
@@ -185,24 +195,29 @@ impl Writer {
         lines.join("\n")
     }
 
-    /// Runs `action` with `r` bound to the stack's resource of that logical id.
-    fn with_resource(self, id: &str, action: &str) -> String {
+    /// Runs `actions` with `cfn` bound to the stack's resource of that logical id.
+    fn with_resource(self, id: &str, actions: &[String]) -> String {
         let (id, class) = (string_literal(id), self.class("CfnResource"));
+        let action = actions.join(match self.0 {
+            TypeScript => "\n    ",
+            Python | Java | CSharp => "\n        ",
+            Go => "\n\t\t",
+        });
         match self.0 {
             TypeScript => format!(
-                "for (const r of this.node.findAll()) {{\n  if ({class}.isCfnResource(r) && r.stack === this && this.resolve(r.logicalId) === {id}) {{\n    {action}\n  }}\n}}"
+                "for (const cfn of this.node.findAll()) {{\n  if ({class}.isCfnResource(cfn) && cfn.stack === this && this.resolve(cfn.logicalId) === {id}) {{\n    {action}\n  }}\n}}"
             ),
             Python => format!(
-                "for r in self.node.find_all():\n    if isinstance(r, {class}) and r.stack is self and self.resolve(r.logical_id) == {id}:\n        {action}"
+                "for cfn in self.node.find_all():\n    if isinstance(cfn, {class}) and cfn.stack is self and self.resolve(cfn.logical_id) == {id}:\n        {action}"
             ),
             Java => format!(
-                "for (var c : this.getNode().findAll()) {{\n    if (c instanceof {class} r && r.getStack() == this && {id}.equals(this.resolve(r.getLogicalId()))) {{\n        {action}\n    }}\n}}"
+                "for (var descendant : this.getNode().findAll()) {{\n    if (descendant instanceof {class} cfn && cfn.getStack() == this && {id}.equals(this.resolve(cfn.getLogicalId()))) {{\n        {action}\n    }}\n}}"
             ),
             CSharp => format!(
-                "foreach (var c in this.Node.FindAll())\n{{\n    if (c is {class} r && r.Stack == this && {id}.Equals(this.Resolve(r.LogicalId)))\n    {{\n        {action}\n    }}\n}}"
+                "foreach (var descendant in this.Node.FindAll())\n{{\n    if (descendant is {class} cfn && cfn.Stack == this && {id}.Equals(this.Resolve(cfn.LogicalId)))\n    {{\n        {action}\n    }}\n}}"
             ),
             Go => format!(
-                "for _, c := range *stack.Node().FindAll(constructs.ConstructOrder_PREORDER) {{\n\tif r, ok := c.({class}); ok && *r.Stack().Node().Path() == *stack.Node().Path() && stack.Resolve(r.LogicalId()) == {id} {{\n\t\t{action}\n\t}}\n}}"
+                "for _, descendant := range *stack.Node().FindAll(constructs.ConstructOrder_PREORDER) {{\n\tif cfn, ok := descendant.({class}); ok && *cfn.Stack().Node().Path() == *stack.Node().Path() && stack.Resolve(cfn.LogicalId()) == {id} {{\n\t\t{action}\n\t}}\n}}"
             ),
         }
     }

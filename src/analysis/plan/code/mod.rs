@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 use crate::analysis::eval::Stack;
 use crate::analysis::report::{Edit, Language};
 
+/// Ends the id of an output that stands in for one whose value is a list.
+pub const JOINED: &str = "Joined";
+
 /// One change to a stack. Values are as in a JSON template.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Snippet {
@@ -29,8 +32,7 @@ pub enum Snippet {
 /// The snippets for one stack, as one piece of code.
 pub fn edit(stack: &Stack, snippets: &[Snippet], language: Language) -> Edit {
     if stack.root().cdk().is_some() {
-        let statements: Vec<_> = snippets.iter().map(|snippet| cdk::Writer(language).statement(snippet)).collect();
-        return in_app(stack, language, statements.join("\n"));
+        return in_app(stack, language, cdk::Writer(language).statements(snippets));
     }
     let mut fragment = Value::Object(Map::new());
     for snippet in snippets {
@@ -68,10 +70,47 @@ fn in_app(stack: &Stack, language: Language, code: String) -> Edit {
 fn in_template(stack: &Stack, fragment: &Value) -> Edit {
     // The resources of a Serverless Framework service are written in YAML, whatever it makes of them.
     let (language, code) = match stack.document().source.is_json() && !stack.is_synthesized() {
-        true => ("json", format!("{fragment:#}")),
+        true => ("json", json_block(fragment, "")),
         false => ("yaml", yaml::block(fragment).join("\n")),
     };
     Edit { stack: stack.name.clone(), language: language.to_owned(), code }
+}
+
+/// A map's entries in the order in which people write them.
+fn entries(map: &Map<String, Value>) -> Vec<(&String, &Value)> {
+    const FIRST: [&str; 5] = ["Resources", "Type", "Condition", "StackName", "Value"];
+    let mut entries: Vec<_> = map.iter().collect();
+    // A tag reads best with its key before its value.
+    if !map.contains_key("Key") {
+        entries.sort_by_key(|(key, _)| FIRST.iter().position(|first| first == key).unwrap_or(FIRST.len()));
+    }
+    entries
+}
+
+fn json_block(value: &Value, indent: &str) -> String {
+    let inner = format!("{indent}  ");
+    let (lines, [open, close]): (Vec<_>, _) = match value {
+        Value::String(text) => return string_literal(text),
+        Value::Object(map) if !map.is_empty() => {
+            let line = |(key, value): (&String, _)| format!("{}: {}", string_literal(key), json_block(value, &inner));
+            (entries(map).into_iter().map(line).collect(), ['{', '}'])
+        }
+        Value::Array(items) if !items.is_empty() => {
+            (items.iter().map(|it| json_block(it, &inner)).collect(), ['[', ']'])
+        }
+        _ => return value.to_string(),
+    };
+    format!("{open}\n{inner}{}\n{indent}{close}", lines.join(&format!(",\n{inner}")))
+}
+
+/// Puts a comment above CDK code. `note` is our own text, never a user's.
+pub fn noted(edit: Edit, note: &str) -> Edit {
+    let mark = match edit.language.as_str() {
+        "yaml" | "json" => return edit,
+        "python" => "#",
+        _ => "//",
+    };
+    Edit { code: format!("{mark} {note}\n{}", edit.code), ..edit }
 }
 
 /// The function that a value calls, and its argument.

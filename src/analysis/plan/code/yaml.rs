@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{call, string_literal};
+use super::{call, entries, string_literal};
 use crate::analysis::template::reads_as_text;
 
 pub fn block(value: &Value) -> Vec<String> {
@@ -13,8 +13,8 @@ pub fn block(value: &Value) -> Vec<String> {
     };
     let mut lines = Vec::new();
     match value {
-        Value::Object(entries) => {
-            for (key, value) in entries {
+        Value::Object(map) => {
+            for (key, value) in entries(map) {
                 match is_block(value) {
                     true => {
                         lines.push(format!("{}:", scalar(key, false)));
@@ -54,9 +54,11 @@ pub fn inline(value: &Value, in_flow: bool) -> String {
         Value::Array(items) => {
             format!("[{}]", items.iter().map(|item| inline(item, true)).collect::<Vec<_>>().join(", "))
         }
-        Value::Object(entries) => {
-            let entries: Vec<_> =
-                entries.iter().map(|(key, value)| format!("{}: {}", scalar(key, true), inline(value, true))).collect();
+        Value::Object(map) => {
+            let entries: Vec<_> = entries(map)
+                .into_iter()
+                .map(|(key, value)| format!("{}: {}", scalar(key, true), inline(value, true)))
+                .collect();
             format!("{{{}}}", entries.join(", "))
         }
         _ => value.to_string(),
