@@ -1,6 +1,8 @@
 //! The command line. `docs/cli.md` describes it.
 
 mod check;
+#[cfg(feature = "service")]
+mod doctor;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -47,6 +49,10 @@ enum Command {
     /// Run the GitHub App; its settings come from the environment
     #[cfg(feature = "service")]
     Serve,
+    /// Check the App's database, credentials, permissions and webhooks, with the same environment as `serve`
+    #[cfg(feature = "service")]
+    #[command(after_help = "Exit status: 0 no fault, 1 at least one.")]
+    Doctor,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -88,6 +94,8 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         }
         #[cfg(feature = "service")]
         Command::Serve => crate::service::serve()?,
+        #[cfg(feature = "service")]
+        Command::Doctor => return doctor::run(),
     }
     Ok(ExitCode::SUCCESS)
 }

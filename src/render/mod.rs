@@ -5,7 +5,7 @@ pub mod markdown;
 pub mod reference;
 pub mod sarif;
 pub mod text;
-mod wording;
+pub mod wording;
 pub mod workflow;
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The GitHub App: webhooks become jobs in Postgres, and jobs become check runs and comments.
 
+pub mod doctor;
 mod github;
 mod http;
 mod jobs;
@@ -7,6 +8,8 @@ mod metrics;
 mod model;
 mod postgres;
 mod publish;
+mod registration;
+mod secret;
 mod settings;
 mod store;
 
@@ -20,6 +23,7 @@ use tokio::sync::{Semaphore, watch};
 use tracing_subscriber::EnvFilter;
 
 use github::GitHub;
+use github::site::Site;
 use metrics::Metrics;
 use postgres::Database;
 use settings::{Credentials, Settings};
@@ -31,6 +35,7 @@ struct App {
     credentials: Credentials,
     store: Store,
     github: GitHub,
+    site: Site,
     metrics: Arc<Metrics>,
     /// One permit for each core, which also bounds how many parsed sides are in memory.
     cores: Semaphore,
@@ -91,15 +96,19 @@ pub fn serve() -> Result<()> {
     })
 }
 
-async fn run(settings: Settings, listener: TcpListener, database: &Database, shutdown: Shutdown) -> Result<()> {
+async fn run(mut settings: Settings, listener: TcpListener, database: &Database, shutdown: Shutdown) -> Result<()> {
     let store = Store::open(database.options(), settings.connections()).await?;
+    let Some(listener) = http::setup::complete(&mut settings, listener, &store, &shutdown).await? else {
+        return Ok(());
+    };
     let credentials = settings.credentials.clone().context(
         "the App's credentials are missing: set GITHUB_APP_ID, GITHUB_PRIVATE_KEY_FILE and GITHUB_WEBHOOK_SECRET",
     )?;
     let metrics = Arc::new(Metrics::new());
     let github = GitHub::new(&settings.api_url, &credentials, metrics.clone())?;
+    let site = Site::new(&settings.api_url, metrics.clone())?;
     let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-    let app = Arc::new(App { settings, credentials, store, github, metrics, cores });
+    let app = Arc::new(App { settings, credentials, store, github, site, metrics, cores });
 
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
     let server = axum::serve(listener, http::router(app.clone())).with_graceful_shutdown(shutdown.clone().requested());

@@ -65,6 +65,27 @@ impl Database {
     }
 }
 
+/// How the private Postgres stands, for a process that must leave it as it is.
+#[derive(PartialEq, Eq)]
+pub enum Private {
+    Absent,
+    Stopped,
+    Running,
+}
+
+impl Private {
+    pub fn look(settings: &Settings) -> Result<Self> {
+        let home = settings.data_dir.join("postgres");
+        let exists = fs::exists(home.join("data")).with_context(|| format!("cannot look into {}", home.display()))?;
+        let answers = std::os::unix::net::UnixStream::connect(home.join(".s.PGSQL.5432")).is_ok();
+        Ok(match (exists, answers) {
+            (false, _) => Self::Absent,
+            (true, false) => Self::Stopped,
+            (true, true) => Self::Running,
+        })
+    }
+}
+
 struct Cluster {
     programs: PathBuf,
     /// Holds the data, the log and the socket. Only its owner may enter, which is all the authentication there is.

@@ -10,6 +10,7 @@ use jsonwebtoken::EncodingKey;
 use secrecy::SecretString;
 use url::Url;
 
+use super::registration::{self, OAuthClient};
 use crate::analysis::limits;
 
 #[derive(Clone)]
@@ -23,6 +24,9 @@ pub struct Settings {
     pub database_url: Option<SecretString>,
     pub data_dir: PathBuf,
     pub credentials: Option<Credentials>,
+    pub oauth: Option<OAuthClient>,
+    /// For the credentials that the setup page stores.
+    pub encryption_key: Option<SecretString>,
     /// Without a closing slash, as is `public_url`.
     pub api_url: String,
     pub public_url: Option<String>,
@@ -44,6 +48,8 @@ impl Settings {
             database_url: variable("DATABASE_URL").map(Into::into),
             data_dir: variable("STACKSEAM_DATA_DIR").map_or_else(default_data_dir, PathBuf::from),
             credentials: Credentials::from_env()?,
+            oauth: OAuthClient::from_env()?,
+            encryption_key: registration::encryption_key()?,
             api_url: web_address("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".to_owned()),
             public_url: web_address("STACKSEAM_PUBLIC_URL")?,
             listen: variable("STACKSEAM_LISTEN").unwrap_or_else(|| "127.0.0.1:3000".to_owned()),

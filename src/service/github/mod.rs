@@ -5,7 +5,9 @@ pub mod app;
 pub mod checks;
 mod client;
 pub mod pulls;
+pub mod registration;
 pub mod repos;
+pub mod site;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -1,6 +1,10 @@
 //! The routes.
 
+mod auth;
 mod events;
+mod html;
+mod pages;
+pub mod setup;
 mod webhook;
 
 use std::sync::Arc;
@@ -23,7 +27,9 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
-        .with_state(app)
+        .with_state(app.clone())
+        .merge(setup::closed())
+        .merge(pages::router(app))
 }
 
 /// The service's own failure. The log gets the cause, and the client does not.

@@ -6,7 +6,7 @@ pub mod place;
 mod verdict;
 
 pub use check::WAIVE_ACTION;
-pub use verdict::Verdict;
+pub use verdict::{UPLOAD_STEP, Verdict};
 
 use super::App;
 use super::github::Repo;

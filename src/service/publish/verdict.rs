@@ -7,7 +7,7 @@ use crate::render::markdown::{self, Frame, code_block, sentence};
 use crate::service::model::Conclusion;
 
 const LONGEST_CAUSE: usize = 2000;
-const UPLOAD_STEP: &str = "\
+pub const UPLOAD_STEP: &str = "\
 - uses: actions/upload-artifact@v4
   with:
     name: cdk.out

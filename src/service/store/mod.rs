@@ -2,11 +2,16 @@
 
 pub mod artifacts;
 pub mod checks;
+pub mod exports;
+mod health;
+pub mod history;
 pub mod links;
 pub mod pulls;
 pub mod queue;
+mod registration;
 pub mod repositories;
 pub mod reviews;
+pub mod sessions;
 pub mod snapshots;
 mod upkeep;
 pub mod waivers;

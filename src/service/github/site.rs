@@ -1,0 +1,131 @@
+//! GitHub as a person's browser meets it: its web address, signing in, and what a person may read.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::body::Body;
+use axum::http::{Method, Request, header};
+use octocrab::Octocrab;
+use octocrab::service::middleware::retry::RetryConfig;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::client::optional;
+use super::{Client, Error, Id, Result, User};
+use crate::analysis::text::shortened;
+use crate::service::metrics::Metrics;
+use crate::service::model::Repository;
+use crate::service::registration::OAuthClient;
+
+const ANSWER_BYTES: usize = 1 << 20;
+
+/// Holds no credentials, so it serves before the App has any.
+pub struct Site {
+    /// Without a closing slash.
+    pub url: String,
+    pub(super) api: Octocrab,
+    web: Octocrab,
+    metrics: Arc<Metrics>,
+}
+
+/// Enterprise Server has its API under a path; github.com and ghe.com have it on a host of its own.
+fn web_url(api_url: &str) -> String {
+    api_url.strip_suffix("/api/v3").map_or_else(|| api_url.replacen("://api.", "://", 1), str::to_owned)
+}
+
+fn anonymous(url: &str) -> octocrab::Result<Octocrab> {
+    let limit = Some(Duration::from_secs(15));
+    let builder = Octocrab::builder().base_uri(url)?.add_retry_config(RetryConfig::None);
+    builder.set_connect_timeout(limit).set_read_timeout(limit).set_write_timeout(limit).build()
+}
+
+/// Trades a code for secrets. Unlike `Client`, it lets neither the route nor the answer into a log or an error.
+pub(super) async fn exchange<T: DeserializeOwned>(with: &Octocrab, route: &str, body: &Value, what: &str) -> Result<T> {
+    let request = Request::builder().method(Method::POST).uri(route).header(header::ACCEPT, "application/json");
+    let response = with.execute(with.build_request(request, Some(body))?).await?;
+    let status = response.status();
+    let bytes = axum::body::to_bytes(Body::new(response.into_body()), ANSWER_BYTES).await;
+    let answer: Value = serde_json::from_slice(&bytes.map_err(|error| Error::transport(&error))?).unwrap_or_default();
+    // OAuth refuses with a 200 and an `error`.
+    let reason = answer["error"].as_str().or(answer["message"].as_str()).unwrap_or("an answer that is not as expected");
+    let message = shortened(reason, 300);
+    let parsed = serde_json::from_value(answer).ok().filter(|_| status.is_success());
+    parsed.ok_or_else(|| Error::Refused { status, request: what.to_owned(), message })
+}
+
+impl Site {
+    pub fn new(api_url: &str, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+        let url = web_url(api_url);
+        let clients = anonymous(api_url).and_then(|api| Ok((api, anonymous(&url)?))).map_err(Error::from);
+        let (api, web) = clients.context("cannot set up HTTPS; are the system's CA certificates installed?")?;
+        Ok(Self { url, api, web, metrics })
+    }
+
+    pub fn sign_in_url(&self, client: &OAuthClient, callback: Option<&str>, state: &str) -> String {
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        query.append_pair("client_id", &client.id).append_pair("state", state);
+        query.extend_pairs(callback.map(|url| ("redirect_uri", url)));
+        format!("{}/login/oauth/authorize?{}", self.url, query.finish())
+    }
+
+    pub async fn user_token(&self, client: &OAuthClient, code: &str) -> Result<SecretString> {
+        #[derive(Deserialize)]
+        struct Answer {
+            access_token: String,
+        }
+        let body = json!({ "client_id": client.id, "client_secret": client.secret.expose_secret(), "code": code });
+        let answer: Answer = exchange(&self.web, "/login/oauth/access_token", &body, "the sign-in").await?;
+        Ok(answer.access_token.into())
+    }
+
+    pub fn person(&self, token: SecretString) -> Result<Person> {
+        Ok(Person(Client::new(self.api.user_access_token(token)?, None, self.metrics.clone())))
+    }
+}
+
+/// Calls on someone's behalf. They count against that person's quota, not an installation's.
+pub struct Person(Client);
+
+impl Person {
+    pub async fn login(&self) -> Result<String> {
+        self.0.get("/user").await.map(|user: User| user.login)
+    }
+
+    /// The App's repositories to which the person has access as an owner, a member or a collaborator.
+    pub async fn repositories(&self) -> Result<Vec<i64>> {
+        #[derive(Deserialize)]
+        struct Page {
+            #[serde(alias = "installations")]
+            repositories: Vec<Id>,
+        }
+        let ids = |page: Page| page.repositories.into_iter().map(|it| it.id).collect::<Vec<_>>();
+        let mut all = Vec::new();
+        for installation in self.0.pages("/user/installations", ids, |_| true).await? {
+            let listed = self.0.pages(&format!("/user/installations/{installation}/repositories"), ids, |_| true).await;
+            // One that is suspended, or behind a single sign-on that has lapsed, must not hide the others.
+            all.extend(optional(listed, &[403, 404])?.unwrap_or_default());
+        }
+        Ok(all)
+    }
+
+    /// For a repository that is not on that list, as a public one is not for a contributor from outside.
+    pub async fn can_read(&self, repository: &Repository) -> Result<bool> {
+        let found = self.0.get::<Id>(&format!("/repos/{}", repository.full_name)).await;
+        Ok(optional(found, &[403, 404, 451])?.is_some_and(|it| it.id == repository.id))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::web_url;
+
+    #[test]
+    fn the_web_address_follows_from_the_apis() {
+        assert_eq!(web_url("https://api.github.com"), "https://github.com");
+        assert_eq!(web_url("https://api.acme.ghe.com"), "https://acme.ghe.com");
+        assert_eq!(web_url("https://api.acme.example/api/v3"), "https://api.acme.example");
+    }
+}

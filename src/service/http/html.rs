@@ -1,0 +1,87 @@
+//! What every page shares: its frame, its headers, and how users' text is shown.
+
+use axum::Router;
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
+use axum::middleware::map_response;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodRouter, get};
+use maud::{DOCTYPE, Markup, html};
+
+use crate::analysis::text::printable;
+
+/// No script runs, and nothing loads from elsewhere. A page adds where its forms may go.
+pub const POLICY: &str =
+    "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+pub const STYLESHEET: &str = "/style.css";
+
+pub fn stylesheet<S: Clone + Send + Sync + 'static>() -> MethodRouter<S> {
+    let headers = [(header::CONTENT_TYPE, "text/css; charset=utf-8"), (header::CACHE_CONTROL, "max-age=600")];
+    get((headers, include_str!("style.css")))
+}
+
+/// Adds the protective headers that a response has not set for itself.
+pub fn guarded(router: Router) -> Router {
+    router.layer(map_response(async |mut response: Response| {
+        let policy = format!("{POLICY}; form-action 'self'");
+        let usual: [(HeaderName, &str); 4] = [
+            (header::CONTENT_SECURITY_POLICY, &policy),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            // Addresses here hold setup tokens and the names of private repositories.
+            (header::REFERRER_POLICY, "no-referrer"),
+            (header::CACHE_CONTROL, "no-store"),
+        ];
+        for (name, value) in
+            usual.into_iter().filter_map(|(name, value)| Some((name, HeaderValue::from_str(value).ok()?)))
+        {
+            response.headers_mut().entry(name).or_insert(value);
+        }
+        response
+    }))
+}
+
+/// `bar` follows the product's name at the top.
+pub fn document(title: &str, bar: &Markup, main: &Markup) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta name="color-scheme" content="light dark";
+                title { (printable(title)) " · stackseam" }
+                link rel="stylesheet" href=(STYLESHEET);
+            }
+            body {
+                a.skip href="#main" { "Skip to the content" }
+                header.bar { a.brand href="/" { "stack" span { "seam" } } (bar) }
+                main #main tabindex="-1" { (main) }
+            }
+        }
+    }
+}
+
+/// A page that says one thing.
+pub fn notice(status: StatusCode, title: &str, body: &Markup) -> Response {
+    (status, document(title, &html! {}, &html! { section.card.narrow { h1 { (title) } (body) } })).into_response()
+}
+
+/// A name that someone else chose.
+pub fn code(text: &str) -> Markup {
+    html! { code { (printable(text)) } }
+}
+
+/// One of our sentences, in which users' text stands between backticks.
+pub fn sentence(text: &str) -> Markup {
+    html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { (code(part)) } @else { (printable(part)) } } }
+}
+
+/// A line of a file, which keeps its tabs.
+pub fn source_line(line: &str) -> String {
+    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+}
+
+/// Text as one segment of a path, or one value of a query.
+pub fn encoded(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}

@@ -1,0 +1,95 @@
+//! Pieces that several pages have.
+
+use maud::{Markup, html};
+
+use super::visit::Visit;
+use crate::analysis::text::printable;
+use crate::service::http::html::{code, encoded, sentence};
+use crate::service::model::{Time, short};
+use crate::service::store::exports::Place;
+
+pub fn organization_path(name: &str, tab: &str) -> String {
+    format!("/orgs/{}/{tab}", encoded(name))
+}
+
+fn repository_steps(full_name: &str) -> String {
+    full_name.split('/').map(encoded).collect::<Vec<_>>().join("/")
+}
+
+pub fn repository_path(full_name: &str, tab: &str) -> String {
+    format!("/repos/{}/{tab}", repository_steps(full_name))
+}
+
+pub fn repository_link(full_name: &str) -> Markup {
+    html! { a href=(repository_path(full_name, "reviews")) { (printable(full_name)) } }
+}
+
+pub fn on_github(visit: &Visit, full_name: &str, tail: &str) -> String {
+    format!("{}/{}{tail}", visit.app.site.url, repository_steps(full_name))
+}
+
+pub fn commit(visit: &Visit, full_name: &str, sha: &str) -> Markup {
+    html! { a.whole href=(on_github(visit, full_name, &format!("/commit/{}", encoded(sha)))) { (code(short(sha))) } }
+}
+
+pub fn pull(visit: &Visit, full_name: &str, number: i64) -> Markup {
+    html! { a.whole href=(on_github(visit, full_name, &format!("/pull/{number}"))) { "#" (number) } }
+}
+
+pub fn time(time: Time) -> Markup {
+    html! { time datetime=(time.to_rfc3339()) { (time.format("%Y-%m-%d %H:%M UTC")) } }
+}
+
+/// A state in a word, which the style sheet also gives a colour.
+pub fn badge(word: &str) -> Markup {
+    html! { span class={ "badge " (word) } { (word) } }
+}
+
+/// Empty if neither part is known.
+pub fn environment(place: &Place) -> String {
+    printable(&[&place.account, &place.region].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · "))
+}
+
+pub fn stack(place: &Place) -> Markup {
+    html! { (code(&place.stack)) " " span.muted { "in " (repository_link(&place.repository)) } }
+}
+
+pub fn placed_stack(place: &Place) -> Markup {
+    html! { (stack(place)) small { (environment(place)) } }
+}
+
+/// Each is a label, a link, and whether it is the page shown.
+pub fn tabs(label: &str, tabs: &[(&str, String, bool)]) -> Markup {
+    html! {
+        nav.tabs aria-label=(label) {
+            @for (text, link, current) in tabs { a href=(link) aria-current=[current.then_some("page")] { (text) } }
+        }
+    }
+}
+
+/// On a phone each row becomes a card, whose cells show their `data-label`.
+pub fn table(headings: &[&str], rows: &Markup) -> Markup {
+    html! { table.rows { thead { tr { @for heading in headings { th scope="col" { (heading) } } } } tbody { (rows) } } }
+}
+
+pub fn search(visit: &Visit, label: &str, more: &Markup) -> Markup {
+    html! {
+        form.search role="search" {
+            input type="search" name="q" value=(visit.query.q) aria-label=(label) placeholder=(label);
+            (more)
+            button.button { "Search" }
+        }
+    }
+}
+
+pub fn empty(title: &str, advice: &str) -> Markup {
+    html! { h2 { (sentence(title)) } p { (sentence(advice)) } }
+}
+
+/// What a repository must do to be seen.
+pub fn upload_advice() -> Markup {
+    html! {
+        p { "Have a workflow upload the templates, for pull requests and for pushes to the default branch:" }
+        pre tabindex="0" { (crate::service::publish::UPLOAD_STEP) }
+    }
+}

@@ -1,0 +1,132 @@
+//! What the App asks of GitHub, and the credentials that registering it yields.
+
+use anyhow::{Context, Result, bail, ensure};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::github::registration::Issued;
+use super::secret;
+use super::settings::{Credentials, Settings, variable};
+use super::store::Store;
+
+const SHORTEST_ENCRYPTION_KEY: usize = 32;
+
+pub struct Permission {
+    pub key: &'static str,
+    /// As GitHub's settings page calls it.
+    pub label: &'static str,
+    pub level: &'static str,
+    pub purpose: &'static str,
+}
+
+const fn permission(key: &'static str, label: &'static str, level: &'static str, purpose: &'static str) -> Permission {
+    Permission { key, label, level, purpose }
+}
+
+pub const PERMISSIONS: [Permission; 7] = [
+    permission("actions", "Actions", "read", "Finding workflow runs and downloading their templates"),
+    permission("checks", "Checks", "write", "Posting the check"),
+    permission("contents", "Contents", "read", "Reading the config, commits and pushes"),
+    permission("issues", "Issues", "read", "Hearing a waiver in a pull request's conversation"),
+    permission("merge_queues", "Merge queues", "read", "Checking merge groups"),
+    permission("metadata", "Metadata", "read", "Listing repositories, and who may write to them"),
+    permission("pull_requests", "Pull requests", "write", "Posting review comments"),
+];
+
+/// Those that `http::events` acts on and that need a subscription. The events about installations always come.
+pub const EVENTS: [&str; 9] = [
+    "check_run",
+    "check_suite",
+    "issue_comment",
+    "merge_group",
+    "pull_request",
+    "pull_request_review_comment",
+    "push",
+    "repository",
+    "workflow_run",
+];
+
+pub fn manifest(name: &str, public_url: &str) -> Value {
+    json!({
+        "name": name,
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "url": public_url,
+        "public": false,
+        "hook_attributes": { "url": format!("{public_url}/webhook") },
+        "redirect_url": format!("{public_url}/setup/callback"),
+        "callback_urls": [format!("{public_url}/auth/callback")],
+        "setup_url": format!("{public_url}/"),
+        "default_permissions": Value::from_iter(PERMISSIONS.iter().map(|it| (it.key, it.level))),
+        "default_events": EVENTS,
+    })
+}
+
+/// What lets people sign in to the pages.
+pub struct OAuthClient {
+    pub id: String,
+    pub secret: SecretString,
+}
+
+impl OAuthClient {
+    pub fn from_env() -> Result<Option<Self>> {
+        match (variable("GITHUB_CLIENT_ID"), variable("GITHUB_CLIENT_SECRET")) {
+            (Some(id), Some(secret)) => Ok(Some(Self { id, secret: secret.into() })),
+            (None, None) => Ok(None),
+            _ => bail!("set both of GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET, or neither"),
+        }
+    }
+}
+
+pub fn encryption_key() -> Result<Option<SecretString>> {
+    let key = variable("STACKSEAM_ENCRYPTION_KEY");
+    ensure!(
+        key.as_ref().is_none_or(|key| key.len() >= SHORTEST_ENCRYPTION_KEY),
+        "STACKSEAM_ENCRYPTION_KEY must have at least {SHORTEST_ENCRYPTION_KEY} characters; `openssl rand -hex 32` makes one"
+    );
+    Ok(key.map(Into::into))
+}
+
+/// What the setup page leaves in the database. It holds secrets, so it has no `Debug`.
+#[derive(Serialize, Deserialize)]
+pub struct Registration {
+    pub app: Issued,
+    pub public_url: String,
+}
+
+impl Registration {
+    /// With whether it is stored encrypted.
+    pub async fn load(store: &Store, settings: &Settings) -> Result<Option<(Self, bool)>> {
+        let Some((mut content, encrypted)) = store.registration().await? else { return Ok(None) };
+        if encrypted {
+            let key = settings.encryption_key.as_ref();
+            content = key.and_then(|key| secret::decrypt(key.expose_secret(), &content)).context(
+                "the App's credentials are stored encrypted, and STACKSEAM_ENCRYPTION_KEY is unset or is not their key",
+            )?;
+        }
+        // The parser's message could quote a secret.
+        let registration = serde_json::from_slice(&content).ok().context("the App's stored credentials are damaged")?;
+        Ok(Some((registration, encrypted)))
+    }
+
+    /// The bytes to store, and whether they are encrypted.
+    pub fn stored_form(&self, key: Option<&SecretString>) -> Result<(Vec<u8>, bool)> {
+        let plain = serde_json::to_vec(self)?;
+        Ok(match key {
+            Some(key) => (secret::encrypt(key.expose_secret(), &plain)?, true),
+            None => (plain, false),
+        })
+    }
+
+    pub fn credentials(&self) -> Result<Credentials> {
+        Credentials::new(self.app.id, &self.app.pem, self.app.webhook_secret.as_str().into())
+    }
+
+    /// Fills in what the environment leaves unset.
+    pub fn apply(self, settings: &mut Settings) -> Result<()> {
+        settings.credentials = Some(self.credentials()?);
+        settings.oauth.get_or_insert(OAuthClient { id: self.app.client_id, secret: self.app.client_secret.into() });
+        settings.public_url.get_or_insert(self.public_url);
+        Ok(())
+    }
+}
