@@ -67,10 +67,20 @@ enum Level {
 #[serde(deny_unknown_fields)]
 struct Ignore {
     rule: RuleId,
-    stack: Option<String>,
-    subject: Option<String>,
+    stack: Option<Glob>,
+    subject: Option<Glob>,
     reason: Option<String>,
     until: Option<NaiveDate>,
+}
+
+#[derive(Debug, Clone, serde::Deserialize)]
+#[serde(from = "String")]
+struct Glob(WildMatch);
+
+impl From<String> for Glob {
+    fn from(pattern: String) -> Self {
+        Self(WildMatch::new(&pattern))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,11 +145,27 @@ impl Config {
         if bytes.len() > limits::CONFIG_BYTES {
             return Err(super::template::too_large(name, limits::CONFIG_BYTES as u64));
         }
-        let config: Option<Self> = serde_yaml::from_str(&Source::decode(name, bytes).text).map_err(|error| {
+        let source = std::sync::Arc::new(Source::decode(name, bytes));
+        // The templates' reader bounds depth and aliases, which serde_yaml does not.
+        super::template::parse(&source)?;
+        let config: Option<Self> = serde_yaml::from_str(&source.text).map_err(|error| {
             let refusal = InputError::new(name, &error);
             error.location().into_iter().fold(refusal, |refusal, place| refusal.at(place.line()))
         })?;
-        Ok(config.unwrap_or_default())
+        let config = config.unwrap_or_default();
+        for (key, count, limit) in [
+            ("stacks", config.stacks.len(), limits::STACKS),
+            ("templates", config.templates.len(), limits::CONFIG_ENTRIES),
+            ("ignore", config.ignore.len(), limits::CONFIG_ENTRIES),
+        ] {
+            if count > limit {
+                return Err(InputError::new(
+                    name,
+                    format!("`{key}` has more than {limit} entries, which is the limit"),
+                ));
+            }
+        }
+        Ok(config)
     }
 
     /// This side's stacks and templates under the rules of `policy`.
@@ -163,8 +189,7 @@ impl Config {
     }
 
     pub fn rule_on(&self, finding: &Finding, today: NaiveDate) -> Ruling {
-        let matches =
-            |glob: &Option<String>, text: &str| glob.as_ref().is_none_or(|it| WildMatch::new(it).matches(text));
+        let matches = |glob: &Option<Glob>, text: &str| glob.as_ref().is_none_or(|it| it.0.matches(text));
         let ignored = self.ignore.iter().find(|it| {
             it.rule.0 == finding.rule
                 && matches(&it.stack, &finding.stack)

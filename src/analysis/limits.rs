@@ -24,6 +24,8 @@ pub const DEPTH: usize = 128;
 pub const VALUE_WEIGHT: usize = 256 * 1024;
 /// Evaluation work for one side, in the same unit.
 pub const SIDE_FUEL: usize = 192 * 1024 * 1024;
+/// Root stacks on one side.
+pub const STACKS: usize = 10_000;
 /// Stacks inside each other.
 pub const NESTING_DEPTH: usize = 20;
 /// Nested stacks under one root. CloudFormation handles 2,500 resources in one operation.
@@ -32,8 +34,10 @@ pub const NESTED_STACKS: usize = 2_500;
 pub const REFERENCE_CHAIN: usize = 1_000;
 /// Pairs of values compared in one review.
 pub const COMPARISONS: usize = 20_000_000;
-/// Times that a name with unknown parts is tried against another, on one side.
-pub const NAME_MATCHES: usize = 10_000_000;
+/// Work on names with unknown parts, on one side. Trying one against another costs 1, and more if they look alike.
+pub const NAME_MATCHES: usize = 40_000_000;
+/// Work on the links between stacks, on one side. Visiting an export, an import or a dependency costs 1.
+pub const LINK_STEPS: usize = 60_000_000;
 /// Findings that one review words. Past that, a report helps nobody.
 pub const FINDINGS: usize = 20_000;
 /// Length of an `AllowedPattern`, and of a value that is matched against one.
@@ -44,6 +48,8 @@ pub const PATTERN_STEPS: usize = 10_000;
 pub const PATTERN_WORK: usize = 30_000;
 /// Size of a config file.
 pub const CONFIG_BYTES: usize = 1024 * 1024;
+/// Entries under the config's `ignore`, and under its `templates`.
+pub const CONFIG_ENTRIES: usize = 1_000;
 
 /// A byte count as the docs and messages write it.
 pub fn mebibytes(bytes: u64) -> String {

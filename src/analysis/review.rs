@@ -53,6 +53,7 @@ pub fn review(base: Option<&Side>, head: &Side, context: &Context) -> Result<Rep
         let case = Case { base: &deployed, head: &next, outside: &context.outside };
         let mut verdict = rules::judge(case);
         weigh_stored_defaults(case, &mut verdict)?;
+        check_links(case, head)?;
         if verdict.overflowed {
             return Err(InputError::new(
                 names(head),
@@ -60,8 +61,20 @@ pub fn review(base: Option<&Side>, head: &Side, context: &Context) -> Result<Rep
             ));
         }
         verdict.unchecked.extend(new.unchecked);
-        Ok(report(case, verdict, head, context))
+        let report = report(case, verdict, head, context);
+        check_links(case, head).map(|()| report)
     })
+}
+
+fn check_links(case: Case<'_>, head: &Side) -> Result<(), InputError> {
+    if case.base.afford(0) && case.head.afford(0) {
+        return Ok(());
+    }
+    let limit = limits::LINK_STEPS;
+    Err(InputError::new(
+        names(head),
+        format!("following the links between its stacks takes more than {limit} steps, which is the limit"),
+    ))
 }
 
 /// Deploy tools reuse the stored value of a parameter whose default changes, or they do not. An error must hold
@@ -126,6 +139,11 @@ fn already(case: Case<'_>, drafts: &[Draft]) -> HashMap<Identity, Severity> {
     surest(verdict.drafts).iter().map(|draft| (draft.identity(), draft.severity)).collect()
 }
 
+fn no_plan(draft: &Draft, reason: &str) -> Unchecked {
+    let reason = format!("No sequence of deploys could be proven: {reason}.");
+    Unchecked { code: NO_PLAN.to_owned(), stack: draft.stack_name().to_owned(), reason }
+}
+
 fn report(case: Case<'_>, verdict: Verdict, head: &Side, context: &Context) -> Report {
     let drafts = surest(verdict.drafts);
     let before = already(case, &drafts);
@@ -170,12 +188,14 @@ fn report(case: Case<'_>, verdict: Verdict, head: &Side, context: &Context) -> R
             .collect();
         match plan::plan(case, &locks, tolerated, context.language) {
             Ok(steps) => report.plan = steps,
-            Err(reason) => report.unchecked.push(Unchecked {
-                code: NO_PLAN.to_owned(),
-                stack: locks[0].stack_name().to_owned(),
-                reason: format!("No sequence of deploys could be proven: {reason}."),
-            }),
+            Err(reason) => report.unchecked.push(no_plan(locks[0], &reason)),
         }
+    }
+    let mut unplanned = introduced.iter().filter(|it| it.0.severity == Severity::Error && !is_lock(it)).map(|it| it.1);
+    if let Some(first) = report.plan.first_mut() {
+        first.remarks.extend(unplanned.next().map(|_| "These steps leave the other errors to be mended.".to_owned()));
+    } else if locks.is_empty() {
+        report.unchecked.extend(unplanned.find_map(|draft| Some(no_plan(draft, &plan::beyond_ordering(draft)?))));
     }
     for (place, (finding, draft)) in introduced.iter_mut().take(MOST_EXPLAINED).enumerate() {
         explain(finding, draft, case, context.checkout.as_deref());

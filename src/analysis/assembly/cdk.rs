@@ -19,20 +19,21 @@ pub struct CdkStack {
     pub manifest: String,
     /// What `cdk deploy` calls the stack: its construct path.
     pub selector: String,
-    pub(super) id: String,
+    /// Where the manifest's text holds the stack's metadata.
+    pub(super) metadata: Option<std::ops::Range<usize>>,
     pub(super) metadata_file: Option<String>,
     pub(super) traces: OnceCell<Traces>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Manifest<'a> {
+struct Manifest<'a> {
     #[serde(default, borrow)]
-    pub artifacts: BTreeMap<String, Entry<'a>>,
+    artifacts: BTreeMap<String, Entry<'a>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Entry<'a> {
+struct Entry<'a> {
     #[serde(rename = "type")]
     kind: String,
     environment: Option<String>,
@@ -42,7 +43,7 @@ pub(super) struct Entry<'a> {
     #[serde(borrow)]
     properties: Option<&'a RawValue>,
     #[serde(borrow)]
-    pub metadata: Option<&'a RawValue>,
+    metadata: Option<&'a RawValue>,
     additional_metadata_file: Option<String>,
 }
 
@@ -105,6 +106,9 @@ fn add_manifest(
             present(id, &format!("{}/{MANIFEST}", properties.directory_name))?;
             continue;
         }
+        if roots.len() > crate::analysis::limits::STACKS {
+            return super::check_size(roots.iter());
+        }
         let document = artifact.template(&present(id, &properties.template_file)?)?;
         let name = properties.stack_name.unwrap_or_else(|| id.clone());
         let shown = entry.display_name.as_deref().unwrap_or(id);
@@ -112,7 +116,10 @@ fn add_manifest(
         let stack = CdkStack {
             manifest: source.path.clone(),
             selector: shown.strip_suffix(&format!(" ({name})")).unwrap_or(shown).to_owned(),
-            id: id.clone(),
+            metadata: entry.metadata.map(RawValue::get).map(|text| {
+                let start = text.as_ptr().addr() - source.text.as_ptr().addr();
+                start..start + text.len()
+            }),
             metadata_file: entry.additional_metadata_file.as_ref().and_then(|file| join_path(folder, file)),
             traces: OnceCell::new(),
         };

@@ -7,13 +7,13 @@ mod pairing;
 mod plain;
 mod trace;
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub use cdk::CdkStack;
 pub use environment::Environment;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 pub use nested::nested_template;
 pub use pairing::pair;
 
@@ -30,6 +30,10 @@ pub struct Artifact {
     /// The config's `templates`.
     prefixes: BTreeMap<String, String>,
     documents: RefCell<HashMap<String, Rc<Document>>>,
+    /// The paths of the documents whose sections are known to be in order.
+    checked: RefCell<HashSet<String>>,
+    /// From the hash of one of CDK's assets to the files that have it.
+    assets: OnceCell<HashMap<String, Vec<String>>>,
     /// How many more values the templates of this side may hold.
     nodes_left: Rc<Cell<usize>>,
 }
@@ -40,8 +44,12 @@ impl Artifact {
             return Ok(document.clone());
         }
         let source = self.bundle.files.get(path).ok_or_else(|| InputError::new(path, "the file is missing"))?;
-        let document = Rc::new(template::parse(source)?);
-        self.nodes_left.set(self.nodes_left.get().saturating_sub(document.node_count()));
+        let document = template::parse(source);
+        // Aliases can make a short file cost as much as the largest before it is refused.
+        let wasted = |_| if source.text.contains('&') { limits::TEMPLATE_NODES / 20 } else { 0 };
+        let cost = document.as_ref().map_or_else(wasted, Document::node_count);
+        self.nodes_left.set(self.nodes_left.get().saturating_sub(cost));
+        let document = Rc::new(document?);
         if self.is_exhausted() {
             let limit = limits::SIDE_NODES;
             return Err(InputError::new(
@@ -59,8 +67,13 @@ impl Artifact {
 
     /// A file that is known to be a template.
     pub fn template(&self, path: &str) -> Result<Rc<Document>, InputError> {
-        let checked = self.parse(path).and_then(|document| template::check_sections(&document).map(|()| document));
-        checked.map_err(|error| error.within(&self.bundle.name))
+        let within = |error: InputError| error.within(&self.bundle.name);
+        let document = self.parse(path).map_err(within)?;
+        if !self.checked.borrow().contains(path) {
+            template::check_sections(&document).map_err(within)?;
+            self.checked.borrow_mut().insert(path.to_owned());
+        }
+        Ok(document)
     }
 }
 
@@ -90,6 +103,8 @@ pub struct Root {
     pub parameters: BTreeMap<String, String>,
     /// Defaults of the base that differ from this side's. Deploy tools go on using them.
     pub stored: BTreeMap<String, String>,
+    /// Parameters that gain a default. Whoever deploys has been passing values of their own.
+    pub passed_unseen: BTreeSet<String>,
     /// Evaluate with `stored` in place of the defaults.
     pub reuses_stored: bool,
     /// Keys of the roots that deploy first.
@@ -111,6 +126,7 @@ impl Root {
             document,
             parameters: BTreeMap::new(),
             stored: BTreeMap::new(),
+            passed_unseen: BTreeSet::new(),
             reuses_stored: false,
             after: Vec::new(),
             patches: HashMap::default(),
@@ -148,12 +164,31 @@ pub fn assemble(side: &Side, tag: &str, nests: Nests<'_>) -> Result<Assembly, In
             bundle: bundle.clone(),
             prefixes: side.config.templates.clone(),
             documents: RefCell::default(),
+            checked: RefCell::default(),
+            assets: OnceCell::new(),
             nodes_left: nodes_left.clone(),
         });
         let tag = format!("{tag}{number}");
         let assemblies = cdk::add_stacks(&artifact, number, &tag, &mut assembly.roots)?;
         plain.extend(plain::templates(&artifact, number, &tag, &assemblies)?);
+        check_size(assembly.roots.iter().chain(&plain))?;
     }
     plain::add_stacks(plain, &side.config.stacks, nests, &mut assembly);
+    check_size(&assembly.roots)?;
     Ok(assembly)
+}
+
+/// A template counts once for each stack that is made of it.
+fn check_size<'a>(roots: impl IntoIterator<Item = &'a Root>) -> Result<(), InputError> {
+    let mut nodes = 0;
+    for (count, root) in roots.into_iter().enumerate() {
+        nodes += root.document.node_count();
+        let cause = match count {
+            limits::STACKS.. => format!("it holds more than {} stacks", limits::STACKS),
+            _ if nodes > limits::SIDE_NODES => format!("its stacks hold more than {} values", limits::SIDE_NODES),
+            _ => continue,
+        };
+        return Err(InputError::new(&root.artifact.bundle.name, format!("{cause}, which is the limit")));
+    }
+    Ok(())
 }

@@ -1,6 +1,9 @@
 //! Finds the file that a nested stack's URL stands for.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use serde::Deserialize;
 
 use super::Artifact;
 use crate::analysis::bundle::{join_path, split_path};
@@ -20,13 +23,34 @@ pub fn nested_template(artifact: &Artifact, holder: &str, resource: Node<'_>, ur
     let relative = || present(folder, url).filter(|_| !url.contains("://"));
     let by_hash = || {
         let hash = split_path(url).1.strip_suffix(".json").filter(|hash| hash.len() == 64)?;
-        let files = artifact.bundle.files.range(folder.to_owned()..).take_while(|(path, _)| path.starts_with(folder));
-        files.filter(|(path, source)| path.ends_with(".assets.json") && source.text.contains(hash)).find_map(
-            |(path, source)| {
-                let assets: Value = serde_json::from_str(&source.text).ok()?;
-                present(split_path(path).0, assets["files"][hash]["source"]["path"].as_str()?)
-            },
-        )
+        let paths = artifact.assets.get_or_init(|| assets(artifact)).get(hash)?;
+        paths.iter().find(|path| split_path(path).0 == folder).or(paths.first()).cloned()
     };
     by_metadata().or_else(by_prefix).or_else(relative).or_else(by_hash)
+}
+
+/// The artifact's files that CDK's asset manifests list, by hash.
+fn assets(artifact: &Artifact) -> HashMap<String, Vec<String>> {
+    #[derive(Deserialize)]
+    struct Manifest {
+        files: BTreeMap<String, Asset>,
+    }
+    #[derive(Deserialize)]
+    struct Asset {
+        source: Origin,
+    }
+    #[derive(Deserialize)]
+    struct Origin {
+        path: Option<String>,
+    }
+    let (files, mut assets) = (&artifact.bundle.files, HashMap::<_, Vec<_>>::default());
+    for (path, source) in files.iter().filter(|(path, _)| path.ends_with(".assets.json")) {
+        for (hash, asset) in serde_json::from_str::<Manifest>(&source.text).into_iter().flat_map(|it| it.files) {
+            let file = asset.source.path.and_then(|file| join_path(split_path(path).0, &file));
+            if let Some(file) = file.filter(|file| files.contains_key(file)) {
+                assets.entry(hash).or_default().push(file);
+            }
+        }
+    }
+    assets
 }

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::{Assembly, Declared, Root};
 use crate::analysis::bundle::split_path;
 use crate::analysis::report::Unchecked;
-use crate::analysis::text::quoted;
+use crate::analysis::text::{digest, quoted};
 
-/// Moved files are compared each with each, so only this many pairs are tried.
-const MOST_COMPARISONS: usize = 250_000;
+/// Moved and edited files are compared each with each, as long as that takes no more steps than this.
+const MOST_COMPARISONS: usize = 200_000_000;
 
 /// Afterwards the head also holds the stacks of base artifacts that it lacks, unchanged.
 pub fn pair(base: &mut Assembly, head: &mut Assembly) {
@@ -29,6 +29,8 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
         same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
     };
     pairs.by(|root| root.path().to_owned(), may_rename);
+    let text = |root: &Root| digest([root.document.source.text.as_str()]);
+    pairs.by(|root| text(root) + split_path(root.path()).1, may_rename);
     pairs.by_content(may_rename);
 
     let partners = pairs.partners;
@@ -115,13 +117,16 @@ impl Pairs<'_> {
 
     fn by(&mut self, key: impl Fn(&Root) -> String, fits: impl Fn(&Root, &Root) -> bool) {
         let (old, new) = self.unpaired();
+        if old.is_empty() || new.is_empty() {
+            return;
+        }
         let mut candidates: HashMap<String, Vec<usize>> = HashMap::default();
         new.into_iter().for_each(|new| candidates.entry(key(&self.head[new])).or_default().push(new));
         for old in old {
-            for new in candidates.get(&key(&self.base[old])).into_iter().flatten() {
-                if fits(&self.base[old], &self.head[*new]) && self.join(old, *new) {
-                    break;
-                }
+            if let Some(free) = candidates.get_mut(&key(&self.base[old]))
+                && let Some(place) = free.iter().position(|new| fits(&self.base[old], &self.head[*new]))
+            {
+                self.join(old, free.remove(place));
             }
         }
     }
@@ -133,7 +138,10 @@ impl Pairs<'_> {
             entries.map(|entry| (entry.key(), entry.text_at("Type"))).collect()
         }
         let (old, new) = self.unpaired();
-        if old.is_empty() || old.len() * new.len() > MOST_COMPARISONS {
+        let size = |roots: &[Root], places: &[usize]| -> usize {
+            places.iter().map(|place| 200 + roots[*place].document.node_count()).sum()
+        };
+        if old.is_empty() || size(self.base, &old) * new.len() + size(self.head, &new) * old.len() > MOST_COMPARISONS {
             return;
         }
         let new: Vec<_> = new.into_iter().map(|place| (place, ids(&self.head[place]))).collect();
@@ -175,6 +183,9 @@ fn share_knowledge(old: &mut Root, new: &mut Root) {
         match was {
             _ if new.parameters.contains_key(name) => {}
             Some(was) if is.as_ref() != Some(&was) => drop(new.stored.insert(name.to_owned(), was)),
+            None if is.is_some() && old.document.entry("Parameters", name).is_some() => {
+                new.passed_unseen.insert(name.to_owned());
+            }
             _ => {}
         }
     }

@@ -3,20 +3,25 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Root;
-use super::cdk::Manifest;
 use crate::analysis::report::SourceLine;
+
+const LONGEST_TRACE: usize = 64 * 1024;
 
 #[derive(Debug, Deserialize)]
 pub struct Entry {
     #[serde(rename = "type")]
     kind: String,
-    #[serde(default)]
-    data: Value,
-    #[serde(default)]
-    trace: Vec<String>,
+    /// Left as text, since few entries are ever looked at.
+    data: Option<Box<RawValue>>,
+    trace: Option<Box<RawValue>>,
+}
+
+fn frames(list: Option<&RawValue>) -> Vec<String> {
+    let list = list.map(RawValue::get).filter(|text| text.len() <= LONGEST_TRACE);
+    list.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
 /// By construct path.
@@ -35,18 +40,20 @@ impl Root {
         let Some(stack) = self.cdk() else { return (None, Vec::new()) };
         // Traces only say where to look, so unreadable ones are as good as none.
         let traces = stack.traces.get_or_init(|| self.read_traces().unwrap_or_default());
-        let names = |entry: &Entry| entry.kind == "aws:cdk:logicalId" && entry.data == logical_id;
+        let quoted = format!("\"{logical_id}\"");
+        let names = |entry: &Entry| {
+            entry.kind == "aws:cdk:logicalId" && entry.data.as_ref().is_some_and(|data| data.get() == quoted)
+        };
         let found = match path {
             Some(path) => traces.get_key_value(&format!("/{path}")),
             None => traces.iter().find(|(_, entries)| entries.iter().any(names)),
         };
         let frames = found.into_iter().flat_map(|(_, entries)| entries).flat_map(|entry| {
-            let folded = entry.data.as_array().filter(|_| entry.kind == "aws:cdk:creationStack");
-            let raw = entry.trace.iter().filter(|_| names(entry)).map(String::as_str);
-            raw.chain(folded.into_iter().flatten().filter_map(Value::as_str))
+            let folded = entry.data.as_deref().filter(|_| entry.kind == "aws:cdk:creationStack");
+            frames(entry.trace.as_deref().filter(|_| names(entry)).or(folded))
         });
         let path = path.or(found.map(|(path, _)| path.trim_start_matches('/')));
-        (path.map(str::to_owned), frames.filter_map(|frame| app_frame(frame, checkout)).collect())
+        (path.map(str::to_owned), frames.filter_map(|frame| app_frame(&frame, checkout)).collect())
     }
 
     fn read_traces(&self) -> Option<Traces> {
@@ -54,8 +61,7 @@ impl Root {
         if let Some(file) = stack.metadata_file.as_ref().and_then(|path| files.get(path)) {
             return serde_json::from_str(&file.text).ok();
         }
-        let manifest: Manifest<'_> = serde_json::from_str(&files.get(&stack.manifest)?.text).ok()?;
-        serde_json::from_str(manifest.artifacts.get(&stack.id)?.metadata?.get()).ok()
+        serde_json::from_str(&files.get(&stack.manifest)?.text[stack.metadata.clone()?]).ok()
     }
 }
 

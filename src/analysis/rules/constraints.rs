@@ -28,6 +28,11 @@ pub fn fit(declaration: Node<'_>, declared: ParameterType, value: &str, patterns
     if !declared.list {
         return member_fit(declaration, declared, value, patterns);
     }
+    let allowed = declaration.get("AllowedValues").map_or(0, |it| it.children().count());
+    let work = value.split(',').count() * (1 + allowed) / 1_000;
+    if work > 0 && patterns.afford(work).is_none() {
+        return Fit::Unknown("it has too many members".to_owned());
+    }
     let mut result = Fit::Fits;
     for member in value.split(',').map(str::trim) {
         match member_fit(declaration, declared, member, patterns) {

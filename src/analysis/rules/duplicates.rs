@@ -12,23 +12,26 @@ use crate::analysis::outside::{LinkKind, Origin};
 use crate::analysis::seams::{Match, Offer};
 use crate::analysis::text::quoted;
 
-/// An export is tried against no more namesakes than this.
-const MOST_RIVALS: usize = 200;
+/// An export is tried against no more namesakes in its account and region than this.
+const MOST_RIVALS: usize = 16;
 const FIX: &str = "Give one of them another name, for example by starting it with the name of its stack.";
 
 pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
+    // Whether the name is new to its stack, and whether it is new to its output.
     let is_new = |offer: &Offer| {
-        !case
-            .base
-            .exports
-            .named(offer.name())
-            .any(|old| old.stack.key() == offer.stack.key() && old.output().id == offer.output().id)
+        let mut own =
+            case.base.exports.named(offer.name()).filter(|old| old.stack.key() == offer.stack.key()).peekable();
+        (own.peek().is_none(), !own.any(|old| old.output().id == offer.output().id))
     };
     for mut namesakes in case.head.exports.namesakes() {
-        namesakes.sort_by_cached_key(|offer| (is_new(offer), offer.stack.name.clone(), offer.output().id.clone()));
+        namesakes.sort_by_cached_key(|offer| {
+            let (to_stack, to_output) = is_new(offer);
+            (to_stack, offer.stack.name.clone(), to_output, offer.output().id.clone())
+        });
         for (place, offer) in namesakes.iter().enumerate() {
-            let rivals =
-                namesakes[..place].iter().rev().take(MOST_RIVALS).map(|rival| (rival, clash(case, rival, offer)));
+            let rivals = namesakes[..place].iter().rev().take_while(|_| !verdict.overflowed && case.head.afford(1));
+            let near = rivals.filter(|rival| case.head.together(&rival.stack, &offer.stack) != Match::No);
+            let rivals = near.take(MOST_RIVALS).map(|rival| (rival, clash(case, rival, offer)));
             let Some((rival, sure)) = rivals.filter(|(_, sure)| *sure != Match::No).max_by_key(|(_, sure)| *sure)
             else {
                 continue;
@@ -62,6 +65,9 @@ fn draft(offer: &Offer, owner: &str, owner_name: &str, sure: Match) -> Draft {
     let (stack, name) = (quoted(&offer.stack.name), quoted(offer.name()));
     let outcome = match sure {
         Match::Certain => "A name can be exported only once in an account and region.",
+        _ if !offer.output().guard.is_true() => {
+            "That fails if its condition holds and both are in one account and region."
+        }
         _ => "That fails if both are deployed to one account and region.",
     };
     Draft::new(
@@ -79,9 +85,14 @@ fn draft(offer: &Offer, owner: &str, owner_name: &str, sure: Match) -> Draft {
 
 fn clash(case: Case<'_>, a: &Offer, b: &Offer) -> Match {
     let both = a.output().guard.and(&b.output().guard);
+    if !case.head.afford(10) || !both.is_possible() {
+        return Match::No;
+    }
     let (x, y) = (a.stack.root(), b.stack.root());
     let deployed_together = match (&x.declared, &y.declared) {
         _ if x.key == y.key => Match::Certain,
+        // The config lists one template twice, and names neither stack.
+        (Declared::Config, Declared::Config) if x.label == y.label && x.name.is_none() => Match::Possible,
         // One stack, described twice.
         _ if x.label == y.label => Match::No,
         _ if x.environment.is_known() => Match::Certain,
@@ -90,13 +101,7 @@ fn clash(case: Case<'_>, a: &Offer, b: &Offer) -> Match {
         (Declared::Nowhere, Declared::Nowhere) if !look_like_alternatives(&a.stack, &b.stack) => Match::Certain,
         _ => Match::Possible,
     };
-    let exist = if both.is_true() {
-        Match::Certain
-    } else if both.is_possible() {
-        Match::Possible
-    } else {
-        Match::No
-    };
+    let exist = if both.is_true() { Match::Certain } else { Match::Possible };
     exist.min(deployed_together).min(case.head.together(&a.stack, &b.stack))
 }
 

@@ -11,6 +11,9 @@ use crate::analysis::seams::{Certainty, Change, Comparer, Estate, Match, Offer};
 use crate::analysis::template::NodeId;
 use crate::analysis::text::{agreeing, quoted, series};
 
+/// Far past CloudFormation's quota of outputs.
+const MOST_ADDED: usize = 400;
+
 pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
     let comparer = Comparer::new(case.base, case.head);
     for stack in &case.base.stacks {
@@ -19,7 +22,7 @@ pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
             continue;
         }
         let is_new = |offer: &Offer| !case.base.exports.named(offer.name()).any(|old| old.stack.key() == stack.key());
-        let added: Vec<_> = now.into_iter().flat_map(Offer::all).filter(is_new).collect();
+        let added: Vec<_> = now.into_iter().flat_map(Offer::all).filter(is_new).take(MOST_ADDED).collect();
         for offer in Offer::all(stack).filter(|offer| !offer.name().has_unknown()) {
             let export = Export { case, comparer: &comparer, offer: &offer, now, added: &added };
             if !verdict.overflowed {
@@ -49,10 +52,17 @@ impl Export<'_> {
     fn judge(&self, verdict: &mut Verdict) {
         let old = self.offer.output();
         let namesakes = self.case.head.exports.named(self.offer.name());
-        let kept = |new: &&Offer| {
-            new.stack.key() == self.offer.stack.key() && old.guard.and(&new.output().guard).is_possible()
-        };
-        let kept: Vec<_> = namesakes.filter(kept).collect();
+        let kept = |new: &&Offer| old.guard.and(&new.output().guard).is_possible();
+        let mut kept: Vec<_> = namesakes
+            .filter(|new| new.stack.key() == self.offer.stack.key())
+            .take_while(|_| self.case.head.afford(20))
+            .filter(kept)
+            .collect();
+        if kept.is_empty() && self.offer.name().text().is_none() && self.case.head.afford(self.added.len()) {
+            // A name that is looked up in a mapping is spelled anew when the mapping gains an entry.
+            let same_name = |new: &Offer| self.comparer.compare(self.offer.name(), new.name(), &new.stack).is_same();
+            kept.extend(self.added.iter().find(|new| new.output().id == old.id && same_name(new)));
+        }
         let exists = kept.iter().fold(Logic::FALSE, |any, new| any.or(&new.output().guard));
         if !kept.is_empty() && old.guard.implies(&exists) {
             return self.judge_value(&kept, verdict);
@@ -61,7 +71,11 @@ impl Export<'_> {
         let left_behind = is_left_behind(self.case, &self.offer.stack);
         let claimant = self.claimant().filter(|_| kept.is_empty());
         let unwanted = holders.released || holders.surety == Match::No && self.offer.is_generated();
-        if unwanted && !(left_behind && claimant.is_some()) {
+        // The name is free only once its old owner has deployed.
+        let too_early = |(new, _): (&Offer, Match)| {
+            left_behind || holders.released && !self.case.head.precedes(&self.offer.stack, &new.stack, None)
+        };
+        if unwanted && !claimant.is_some_and(too_early) || !self.case.head.afford(4 * self.added.len()) {
             return;
         }
         if let Some((claimant, sure)) = claimant {
@@ -75,9 +89,13 @@ impl Export<'_> {
             Some(successor) => self.renamed(successor, &holders),
             None => self.removed(kept.first().copied(), &holders, left_behind),
         };
-        let may_stay = self.added.iter().any(|new| !names::differ(new.name(), self.offer.name()));
+        let may_stay = self.added.len() == MOST_ADDED
+            || self.added.iter().any(|new| !names::differ(new.name(), self.offer.name()))
+            || self
+                .now
+                .is_some_and(|now| now.document().entry("Outputs", &old.id).is_some_and(|it| now.may_rewrite(it.id())));
         let proven = holders.surety == Match::Certain && kept.is_empty() && !left_behind && !may_stay;
-        verdict.add(holders.attach(draft, self.offer, None).proven(proven && self.offer.stack.macro_name.is_none()));
+        verdict.add(holders.attach(draft, self.offer, None).proven(proven && !self.offer.stack.may_rewrite(old.node)));
     }
 
     /// Whether the export may be in a part of the head that cannot be read.
@@ -99,7 +117,10 @@ impl Export<'_> {
     /// Another stack that starts exporting the name.
     fn claimant(&self) -> Option<(&Offer, Match)> {
         let (base, name) = (self.case.base, self.offer.name());
-        let starts = |new: &Offer| !base.exports.named(name).any(|old| old.stack.key() == new.stack.key());
+        let starts = |new: &Offer| {
+            new.stack.key() != self.offer.stack.key()
+                && !base.exports.named(name).any(|old| old.stack.key() == new.stack.key())
+        };
         let claimants = self.case.head.exporters(name, &self.offer.stack).into_iter();
         let mut claimants = claimants.filter(|(new, _)| new.name() == name && starts(new));
         claimants.next().map(|(new, sure)| (new, if new.output().guard.is_true() { sure } else { Match::Possible }))
@@ -136,6 +157,9 @@ impl Export<'_> {
             _ if !staying.is_empty() => {
                 let verb = agreeing(staying.len(), "imports", "import");
                 format!("Keep the old export: {} {verb} it after this change too.", series(&staying))
+            }
+            Match::Certain if holders.are_left_behind(self.case) => {
+                format!("Delete {} first: `cdk deploy` does not delete a stack that leaves the app.", series(holders.names()))
             }
             Match::Certain => "Keep the old export for one more deploy, while its importers let go of it. Then remove it.".to_owned(),
             _ => "See who imports it with `aws cloudformation list-imports`. If any stack does, keep the old export until that one has let go."
@@ -191,9 +215,7 @@ impl Export<'_> {
                 let cause = format!("CDK drops a generated export of {stack} as soon as no stack of the app uses it.");
                 (format!("{stack} drops the export {name}, since no stack of the app uses it any more."), cause)
             }
-            Some(_) => {
-                (format!("{stack} drops the export {name}."), format!("The head of {stack} does not have them."))
-            }
+            Some(_) => (format!("{stack} drops the export {name}."), format!("{stack} no longer exports them.")),
         };
         let mut draft = self
             .draft(&EXPORT_REMOVED, format!("{what} {}", holders.sentence()), self.keep_advice(holders))
@@ -212,7 +234,7 @@ impl Export<'_> {
             _ if left_behind => {
                 format!("`cdk deploy` does not delete {from}, which left the app, so the name stays taken.")
             }
-            Match::No => format!("{to} cannot claim it before {from} has dropped it, which no importer may prevent."),
+            Match::No => format!("{to} cannot claim it before {from} has dropped it."),
             _ => format!("{from} has to drop it first. {}", holders.sentence()),
         };
         let message = format!("The export {} passes from {from} to {to}. {obstacle}", quoted(self.offer.name()));
@@ -244,9 +266,9 @@ impl Export<'_> {
                 format!("The templates do not tell whether the value of {} changes.", quoted(self.offer.name()));
             return verdict.doubt("export-value-unknown", &new.stack, reason);
         }
-        let certain = changes
-            .iter()
-            .all(|(new, change)| change.certainty == Certainty::Different && new.stack.macro_name.is_none());
+        let as_written = |offer: &Offer| !offer.stack.may_rewrite(offer.output().node);
+        let certain = as_written(self.offer)
+            && changes.iter().all(|(new, change)| change.certainty == Certainty::Different && as_written(new));
         let draft = self.changed(new, change, certain, &holders);
         verdict.add(holders.attach(draft, self.offer, None).proven(certain && holders.surety == Match::Certain));
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Case, Draft, Lock, foreign};
-use crate::analysis::eval::Stack;
+use crate::analysis::bundle::split_path;
+use crate::analysis::eval::{Stack, Value, names};
 use crate::analysis::outside::{Foreign, LinkKind};
 use crate::analysis::report::Which;
 use crate::analysis::seams::{Match, Offer, Use};
@@ -60,6 +61,11 @@ impl<'a> Holders<'a> {
         }
     }
 
+    /// Whether every holder has left its CDK app, and so never lets go.
+    pub fn are_left_behind(&self, case: Case<'_>) -> bool {
+        self.foreign.is_empty() && self.local.iter().all(|it| is_left_behind(case, &it.stack))
+    }
+
     /// The holders whose head goes on importing the name.
     pub fn staying(&self, case: Case<'_>, offer: &Offer) -> BTreeSet<&'a str> {
         self.local
@@ -94,15 +100,38 @@ pub fn is_left_behind(case: Case<'_>, stack: &Stack) -> bool {
 
 fn still_imports(case: Case<'_>, offer: &Offer, importer: &Stack) -> Match {
     let Some(now) = case.head.stack(importer.key()) else { return Match::No };
-    let importers = case.head.importers(offer.name(), &offer.stack);
-    let own = importers.iter().filter(|(it, _)| it.stack.key() == importer.key()).map(|(_, sure)| *sure);
-    own.chain(now.macro_name.as_ref().map(|_| Match::Possible)).max().unwrap_or(Match::No)
+    let rate = |name: &Value| match name {
+        _ if name == offer.name() => Match::Certain,
+        _ if names::is_telling(name) && case.head.afford(10) && !names::differ(name, offer.name()) => Match::Possible,
+        _ => Match::No,
+    };
+    let imports = now.survey.imports.iter().filter(|it| case.head.afford(1) && it.holder.section != "Conditions");
+    let surest = imports.map(|it| rate(&it.name)).max().unwrap_or(Match::No).min(case.head.together(now, &offer.stack));
+    if now.macro_name.is_some() { surest.max(Match::Possible) } else { surest }
+}
+
+/// Two stacks that export one name are deployed apart, as an app's stages are. An importer goes with the one in its
+/// own folder. Otherwise the templates do not say with which.
+fn has_other_source(case: Case<'_>, offer: &Offer, importer: &Stack) -> bool {
+    let is_near = |stack: &Stack| {
+        let (a, b) = (stack.root(), importer.root());
+        a.artifact_key == b.artifact_key && split_path(a.path()).0 == split_path(b.path()).0
+    };
+    let stays = |rival: &Offer| case.head.exports.named(offer.name()).any(|it| it.stack.key() == rival.stack.key());
+    case.base.exports.named(offer.name()).filter(|it| it.stack.key() != offer.stack.key()).any(|rival| {
+        case.base.together(&rival.stack, importer) == Match::Certain
+            && match (is_near(&offer.stack), is_near(&rival.stack)) {
+                (true, false) => false,
+                (false, true) => true,
+                _ => stays(rival),
+            }
+    })
 }
 
 fn holds(case: Case<'_>, offer: &Offer, holder: &Use) -> Match {
     let (exporter, importer) = (&offer.stack, &holder.stack);
-    let sure =
-        if holder.import().guard.is_true() && importer.macro_name.is_none() { Match::Certain } else { Match::Possible };
+    let as_written = holder.import().guard.is_true() && !importer.may_rewrite(holder.import().node);
+    let sure = if as_written && !has_other_source(case, offer, importer) { Match::Certain } else { Match::Possible };
     let stays = |stack: &Stack| case.head.stack(stack.key()).is_some();
     let one_root = exporter.root().key == importer.root().key;
     match still_imports(case, offer, importer) {

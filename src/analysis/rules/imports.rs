@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::catalogue::{IMPORT_INVALID, IMPORT_UNRESOLVED, OUTPUT_MISSING};
 use super::{Case, Draft, Verdict, foreign};
-use crate::analysis::eval::{Child, Holder, Logic, Stack, Value, dependencies};
+use crate::analysis::eval::{Child, Holder, Logic, Stack, Symbol, Value, dependencies};
 use crate::analysis::outside::LinkKind;
 use crate::analysis::seams::Match;
 use crate::analysis::template::{Node, NodeId};
@@ -87,7 +87,10 @@ pub fn late_part(stack: &Stack, name: Node<'_>) -> Option<(String, bool)> {
     });
     let is_resource = |id: &&str| stack.scope.resource(id).is_some() && stack.scope.parameter(id).is_none();
     let resource = dependencies(name).into_iter().map(|(id, _)| id).find(is_resource);
-    Some((resource.map(|id| format!("the resource {}", quoted(id))).or(function)?, !conditional))
+    let late = resource.map(|id| format!("the resource {}", quoted(id))).or(function)?;
+    let is_late =
+        |part: &Value| matches!(part.symbol(), Some(Symbol::Attribute { stack: key, .. }) if key == stack.key());
+    Some((late, !conditional || stack.scope.eval(name).parts().iter().any(is_late)))
 }
 
 pub fn judge(case: Case<'_>, stack: &Rc<Stack>, verdict: &mut Verdict) {
@@ -115,7 +118,8 @@ pub fn judge(case: Case<'_>, stack: &Rc<Stack>, verdict: &mut Verdict) {
         }
     }
     for read in &stack.survey.nested_reads {
-        if let Some(nesting) = stack.scope.nesting(&read.resource)
+        if !verdict.overflowed
+            && let Some(nesting) = stack.scope.nesting(&read.resource)
             && let Child::Present(child) = &nesting.child
             && let Some(draft) = missing_output(stack, read.node, &read.guard, child, &read.output)
         {
@@ -123,6 +127,9 @@ pub fn judge(case: Case<'_>, stack: &Rc<Stack>, verdict: &mut Verdict) {
         }
     }
     for read in stack.survey.reads.iter().filter(|it| it.holder.section != "Conditions") {
+        if verdict.overflowed {
+            return;
+        }
         let field = |name: &str| read.arguments.field(name).cloned().unwrap_or_else(Value::unknown);
         let (target, output) = (field("StackName"), field("OutputName"));
         match (case.head.read_target(stack, &read.arguments), output.text()) {

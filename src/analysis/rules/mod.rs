@@ -57,7 +57,7 @@ impl Verdict {
 
     /// For a fault in a template's text, which a macro may yet rewrite. `doubts` lists the macro.
     fn add_unless_rewritten(&mut self, draft: Draft) {
-        if draft.stack.macro_name.is_none() {
+        if draft.places.first().is_none_or(|place| !place.stack.may_rewrite(place.node)) {
             self.add(draft);
         }
     }

@@ -1,5 +1,6 @@
 //! What a parent passes to a nested stack.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde_json::json;
@@ -18,20 +19,25 @@ use crate::analysis::template::{Kind, Node};
 use crate::analysis::text::{quoted, series};
 
 pub fn judge(parent: &Rc<Stack>, patterns: &Patterns, verdict: &mut Verdict) {
-    for nesting in parent.nestings.iter().filter(|_| parent.macro_name.is_none()) {
+    for nesting in parent.nestings.iter().filter(|it| !parent.may_rewrite(it.resource)) {
+        if verdict.overflowed {
+            return;
+        }
         let guard = parent.guard().and(&nesting.guard);
         let name = format!("{}/{}", parent.name, parent.node(nesting.resource).key());
         for passed in &nesting.passed {
             if let Some(mut draft) = not_string(parent, nesting, passed, &name) {
                 draft.stack_name = Some(name.clone());
-                verdict.add(draft.when(&guard));
+                verdict.add_unless_rewritten(draft.when(&guard));
             }
         }
         let Child::Present(child) = &nesting.child else { continue };
         let seam = Seam { parent, nesting, child, patterns };
         let mut drafts = seam.names();
         drafts.extend(nesting.passed.iter().filter_map(|passed| seam.value(passed, verdict)));
-        for draft in drafts {
+        seam.list_unjudged(verdict);
+        let rewritten = nesting.passed.iter().any(|passed| parent.may_rewrite(passed.node));
+        for draft in drafts.into_iter().filter(|_| !rewritten) {
             verdict.add(draft.when(&guard).linking(parent, child));
         }
     }
@@ -82,16 +88,15 @@ impl Seam<'_> {
         let passed: foldhash::HashMap<_, _> = nesting.passed.iter().map(|it| (&*it.name, &it.value)).collect();
         let omitted = |it: &Node<'_>| !passed.contains_key(it.key());
         let mut drafts = Vec::new();
+        let others: Vec<_> = child.document().section("Parameters").filter(omitted).map(Node::key).collect();
         for passed in
             nesting.passed.iter().filter(|it| child.scope.parameter(&it.name).is_none() && !child.is_open("Parameters"))
         {
-            let others: Vec<_> =
-                child.document().section("Parameters").filter(omitted).map(Node::key).take(5).collect();
             let fix = match others.is_empty() {
                 true => "Stop passing it, or declare it in the nested template.".to_owned(),
                 false => format!(
                     "Stop passing it, or pass it under a name that the nested template has: {}.",
-                    series(others)
+                    series(&others)
                 ),
             };
             let message =
@@ -128,6 +133,31 @@ impl Seam<'_> {
             drafts.push(draft.because(format!("{} does not pass them to {}.", from(), to())));
         }
         drafts
+    }
+
+    /// Lists the values that only a deploy knows, where the child may refuse some.
+    fn list_unjudged(&self, verdict: &mut Verdict) {
+        let is_constrained = |declaration: Node<'_>| {
+            let declared = declaration.text_at("Type").and_then(ParameterType::parse);
+            let limits = ["AllowedValues", "AllowedPattern", "MinLength", "MaxLength"];
+            declared.is_some_and(|it| {
+                !it.stored && (it.member == Member::Number || limits.iter().any(|key| declaration.get(key).is_some()))
+            })
+        };
+        let is_unknown =
+            |value: &&Value| matches!(value, Value::Symbol(_) | Value::Concat(_)) && value.shape() != Shape::List;
+        let unknown = self.nesting.passed.iter().filter(|it| it.value.outcomes().iter().any(is_unknown));
+        let names: BTreeSet<_> = unknown
+            .map(|it| &*it.name)
+            .filter(|name| self.child.document().entry("Parameters", name).is_some_and(is_constrained))
+            .collect();
+        if !names.is_empty() {
+            let reason = format!(
+                "Only a deploy knows what is passed for {}, and whether it meets the declaration.",
+                series(names)
+            );
+            verdict.doubt("parameter-value-unknown", self.child, reason);
+        }
     }
 
     fn value(&self, passed: &Passed, verdict: &mut Verdict) -> Option<Draft> {

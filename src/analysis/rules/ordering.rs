@@ -64,6 +64,9 @@ pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
 
 fn order(case: Case<'_>, Link { offer, import, .. }: &Link<'_>, verdict: &mut Verdict) {
     let (exporter, importer, holder) = (&offer.stack, &import.stack, import.import().holder);
+    if verdict.overflowed {
+        return;
+    }
     let resource = (holder.section == "Resources").then(|| importer.node(holder.entry).key());
     if !case.head.declares_order(exporter, importer) || case.head.precedes(exporter, importer, resource) {
         return;
@@ -94,7 +97,11 @@ fn order(case: Case<'_>, Link { offer, import, .. }: &Link<'_>, verdict: &mut Ve
     );
     let mut draft = draft.at(exporter, part(offer, "Export"), "the new export").linking(exporter, importer);
     draft.consumers.push(importer.name.clone());
-    verdict.add_unless_rewritten(draft.because(format!("{to} does not wait for {from}.")).when(&import.import().guard));
+    verdict.add_unless_rewritten(
+        draft
+            .because(format!("{to} does not wait for {from}."))
+            .when(&import.import().guard.and(&offer.output().guard)),
+    );
 }
 
 fn cycle(stacks: &[&Rc<Stack>], links: &[&Link<'_>]) -> Draft {
@@ -124,6 +131,8 @@ fn cycle(stacks: &[&Rc<Stack>], links: &[&Link<'_>]) -> Draft {
     draft.refusal = missing.map(|link| format!("No export named {} found", link.offer.name()));
     draft.proven(
         missing.is_some()
-            && links.iter().all(|it| it.import.import().guard.is_true() && it.import.stack.macro_name.is_none()),
+            && links
+                .iter()
+                .all(|it| it.import.import().guard.is_true() && !it.import.stack.may_rewrite(it.import.import().node)),
     )
 }

@@ -43,8 +43,12 @@ pub fn judge(case: Case<'_>, stack: &Rc<Stack>, verdict: &mut Verdict) {
             );
         }
     }
-    for draft in stack.outputs.iter().filter_map(|output| not_string(case, stack, output)) {
-        verdict.add_unless_rewritten(draft);
+    for output in &stack.outputs {
+        if !verdict.overflowed
+            && let Some(draft) = not_string(case, stack, output)
+        {
+            verdict.add_unless_rewritten(draft);
+        }
     }
     for offer in Offer::all(stack) {
         for draft in [invalid_name(&offer), invalid_value(&offer), unused(case, &offer)].into_iter().flatten() {
@@ -110,6 +114,7 @@ fn readers(case: Case<'_>, stack: &Stack, output: &Output) -> Vec<Place> {
         .rsplit_once('/')
         .filter(|_| !stack.is_root())
         .and_then(|(key, id)| Some((case.head.stack(key)?, id)));
+    let parent = parent.filter(|(parent, _)| case.head.afford(parent.survey.nested_reads.len()));
     let reads = parent.into_iter().flat_map(|(parent, id)| {
         let reads = parent.survey.nested_reads.iter().filter(move |it| *it.resource == *id && it.output == output.id);
         reads.map(move |read| place(parent, read.node))
@@ -209,7 +214,12 @@ fn unused(case: Case<'_>, offer: &Offer) -> Option<Draft> {
         case.head.imports.named(name).next().is_some()
             || !foreign::matching(case.outside, LinkKind::Import, name, stack).is_empty()
     };
-    if !kept || imported() {
+    // `Fn::GetStackOutput` needs the output that holds the export.
+    let is_read = || {
+        let mut reads = case.head.stacks.iter().flat_map(|it| &it.survey.reads);
+        reads.any(|it| it.arguments.field("OutputName").and_then(Value::text) == Some(&*offer.output().id))
+    };
+    if !kept || imported() || is_read() {
         return None;
     }
     let fix = "Once this change is deployed everywhere, remove the code that keeps the export.";

@@ -49,7 +49,7 @@ pub fn check_value(
     let unquoted =
         value.written.and_then(|(_, node)| as_written(node)).filter(|written| written != value.text && !secret);
     if let Some(written) = unquoted {
-        message += &format!(" YAML 1.1 makes it that out of the unquoted {}.", quoted(&written));
+        message += &format!(" That is how YAML 1.1 reads the unquoted {}.", quoted(&written));
         fix = "Put the value in quotes.".to_owned();
         let fits =
             ParameterType::parse(declaration.text_at("Type")?).map(|it| fit(declaration, it, &written, patterns));
@@ -98,6 +98,11 @@ pub fn declarations(stack: &Rc<Stack>, patterns: &Patterns, verdict: &mut Verdic
             let draft =
                 Draft::new(&PARAMETER_TYPE_INVALID, stack, name, message, fix).at(stack, type_node.id(), "the type");
             verdict.add_unless_rewritten(draft.mended(corrected.map(|it| json!(it)), true).when(stack.guard()));
+        }
+        if declaration.get("Default").is_some_and(|node| node.kind() == Kind::Ambiguous) {
+            let reason =
+                format!("Tools read the unquoted default of {} in different ways. Put it in quotes.", quoted(name));
+            verdict.doubt("parameter-value-unknown", stack, reason);
         }
         let default = declaration.get("Default").filter(|node| !matches!(node.kind(), Kind::Null | Kind::Ambiguous));
         if let Some(node) =

@@ -15,13 +15,14 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    fn afford(&self, cost: usize) -> Option<()> {
+    pub fn afford(&self, cost: usize) -> Option<()> {
         self.spent.set(self.spent.get() + cost);
         (self.spent.get() <= limits::PATTERN_WORK).then_some(())
     }
 
     /// Whether the pattern matches the whole value; None if that cannot be told.
     pub fn matches(&self, pattern: &str, value: &str) -> Option<bool> {
+        let pattern = Some(pattern).filter(|it| it.len() <= limits::PATTERN_BYTES)?;
         let mut compiled = self.compiled.borrow_mut();
         if !compiled.contains_key(pattern) {
             self.afford(50)?;
@@ -35,7 +36,7 @@ impl Patterns {
 }
 
 fn compile(java: &str) -> Option<Regex> {
-    let pattern = format!(r"\A(?:{})\z", translate(Some(java).filter(|it| it.len() <= limits::PATTERN_BYTES)?)?);
+    let pattern = format!(r"\A(?:{})\z", translate(java)?);
     RegexBuilder::new(&pattern).backtrack_limit(limits::PATTERN_STEPS).delegate_size_limit(1 << 20).build().ok()
 }
 

@@ -11,7 +11,14 @@ use crate::analysis::schema::Shape;
 use crate::analysis::text::quoted;
 
 pub fn judge(case: Case<'_>, stack: &Rc<Stack>, verdict: &mut Verdict) {
-    for mismatch in stack.survey.mismatches.iter().take(crate::analysis::limits::FINDINGS) {
+    // A subject gets one finding, at a use that is sure to happen if there is one.
+    let mut mismatches: Vec<_> = stack.survey.mismatches.iter().collect();
+    mismatches.sort_by_key(|it| (stack.may_rewrite(it.node), !it.guard.is_true()));
+    let mut seen = foldhash::HashSet::default();
+    for mismatch in mismatches.into_iter().filter(|it| seen.insert((it.wanted, &it.subject))) {
+        if !case.head.afford(stack.document().node_count() / 8) {
+            return;
+        }
         let node = stack.node(mismatch.node);
         let path = node.path();
         let property =
