@@ -5,6 +5,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use super::code::Snippet;
+use super::twins;
 use crate::analysis::eval::{Stack, dependencies};
 use crate::analysis::rules::KEPT;
 use crate::analysis::schema;
@@ -25,7 +26,8 @@ pub fn keep(offer: &Offer, head: &Estate) -> Option<Additions> {
     let mut keeper = Keeper { head, additions: Vec::new() };
     let is_cdk = now.root().cdk().is_some();
     let name = match offer.name().text() {
-        Some(text) if is_cdk || now.scope.eval(name) != *offer.name() => json!(text),
+        Some(text) if is_cdk => name_in_app(text, now, head),
+        Some(text) if now.scope.eval(name) != *offer.name() => json!(text),
         _ => keeper.carry(old, now, name).map(|()| name.to_json())?,
     };
     keeper.carry(old, now, value)?;
@@ -41,6 +43,16 @@ pub fn keep(offer: &Offer, head: &Estate) -> Option<Additions> {
     }
     keeper.additions.push((now.clone(), Snippet::Output { id, body }));
     Some(keeper.additions)
+}
+
+/// Where one class makes several stacks, each must put its own name in front.
+fn name_in_app(name: &str, stack: &Stack, head: &Estate) -> Value {
+    match name.strip_prefix(&stack.name).filter(|rest| rest.starts_with([':', '-']) && stack.is_root()) {
+        Some(rest) if twins::of(stack, head).next().is_some() => {
+            json!({"Fn::Join": ["", [{"Ref": "AWS::StackName"}, rest]]})
+        }
+        _ => json!(name),
+    }
 }
 
 struct Keeper<'a> {

@@ -10,6 +10,7 @@ mod schedule;
 mod search;
 mod steps;
 mod suggestion;
+mod twins;
 
 use foldhash::HashSet;
 pub use mend::edits;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::search::Route;
-use super::{code, hazards, schedule};
+use super::{code, hazards, schedule, twins};
 use crate::analysis::eval::{Stack, Value};
 use crate::analysis::report::{Edit, Language, Step};
 use crate::analysis::rules::{Case, Lock, foreign_label};
@@ -70,6 +70,7 @@ pub fn of(case: Case<'_>, route: &Route, language: Language) -> Result<Vec<Step>
     if route.loosened.is_some() {
         remarks.push("Once this branch has the edit with `Fn::GetStackOutput`, take it out again here.".to_owned());
     }
+    remarks.extend(twins::remark(route.remedies.kept.iter().flat_map(|it| &it.1).map(|it| &it.0), case.head));
     remarks.extend(hazards::replacements(start, &route.target, &route.deploy));
     remarks.extend(both_remark(case, &kept));
     steps.push(Step {
@@ -106,6 +107,7 @@ fn release_step(case: Case<'_>, route: &Route, loosened: &Estate, language: Lang
     if importers().any(|it| case.base.stacks.iter().any(|other| other.key() != it.key() && path(other) == path(it))) {
         remarks.push("Other stacks are made from the same template, so take `StackName` from a parameter.".to_owned());
     }
+    remarks.extend(twins::remark(importers(), case.base));
     remarks.extend(hazards::replacements(case.base, loosened, &deploy));
     let edits = route.releases.iter().map(|release| Ok(code::edit(&release.importer, &release.snippets()?, language)));
     Ok(Step { edits: edits.collect::<Result<_, String>>()?, remarks, ..step(title, &deploy) })

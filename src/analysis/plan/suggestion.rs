@@ -49,3 +49,77 @@ pub fn suggestion(draft: &Draft) -> Option<Suggestion> {
         })
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::analysis::report::Report;
+    use crate::analysis::review;
+    use crate::analysis::side::{Context, Side};
+
+    const ZONE: &str = "Resources:\n  Zone:\n    Type: AWS::Route53::HostedZone\n";
+
+    fn reviewed(file: &str, text: &str) -> Report {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(file), text).unwrap();
+        review(None, &Side::open(&[folder.path()], None).unwrap(), &Context::default()).unwrap()
+    }
+
+    /// The lines that the one finding suggests. With them put in, the finding must be gone.
+    fn suggested(file: &str, text: &str) -> Option<String> {
+        let [finding] = <[_; 1]>::try_from(reviewed(file, text).findings).unwrap();
+        let suggestion = finding.suggestion?;
+        assert_eq!(suggestion.file, file);
+        let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
+        let range = suggestion.first_line - 1..suggestion.first_line - 1 + suggestion.original.len();
+        assert_eq!(lines.splice(range, suggestion.replacement.clone()).collect::<Vec<_>>(), suggestion.original);
+        assert!(reviewed(file, &lines.join("\n")).findings.is_empty(), "{lines:#?}");
+        Some(suggestion.replacement.join("\n"))
+    }
+
+    fn for_output(output: &str) -> Option<String> {
+        suggested("dns.yaml", &format!("{ZONE}Outputs:\n  Servers:{output}\n"))
+    }
+
+    #[test]
+    fn a_list_is_joined_on_its_line_and_the_comment_stays() {
+        let line = for_output("\n    Value: !GetAtt Zone.NameServers # all four");
+        assert_eq!(line.unwrap(), r#"    Value: !Join [",", !GetAtt Zone.NameServers] # all four"#);
+    }
+
+    #[test]
+    fn a_value_over_several_lines_becomes_one() {
+        let line = for_output("\n    Value:\n      - !Ref Zone\n      - other\n    Description: Both");
+        assert_eq!(line.unwrap(), r#"    Value: !Join [",", [!Ref Zone, other]]"#);
+    }
+
+    #[test]
+    fn json_keeps_its_comma() {
+        let text = r#"{
+  "Resources": {"Zone": {"Type": "AWS::Route53::HostedZone"}},
+  "Outputs": {"Servers": {
+    "Value": {
+      "Fn::GetAtt": ["Zone", "NameServers"]
+    },
+    "Description": "All"
+  }}
+}"#;
+        let line = r#"    "Value": {"Fn::Join":[",",{"Fn::GetAtt":["Zone","NameServers"]}]},"#;
+        assert_eq!(suggested("dns.json", text).unwrap(), line);
+    }
+
+    #[test]
+    fn line_ends_of_windows_do_not_get_into_the_lines() {
+        let text = format!("Parameters:\n  Flag:\n    Type: Boolean\n{ZONE}").replace('\n', "\r\n");
+        assert_eq!(suggested("dns.yaml", &text).unwrap(), "    Type: String");
+    }
+
+    #[test]
+    fn nothing_is_suggested_that_would_drop_the_rest_of_a_line() {
+        assert_eq!(for_output(" {Value: !GetAtt Zone.NameServers, Description: All}"), None);
+    }
+
+    #[test]
+    fn nothing_is_suggested_where_something_else_may_be_meant() {
+        assert_eq!(for_output("\n    Value: !Ref Zone\n    Export:\n      Name: zone_id"), None);
+    }
+}

@@ -97,7 +97,23 @@ impl Writer {
         }
     }
 
+    /// The stack's name with some text after it.
+    fn after_stack_name(self, value: &Value) -> Option<String> {
+        let rest = value.pointer("/Fn::Join/1/1")?.as_str()?;
+        let literal = string_literal(rest);
+        (*value == serde_json::json!({"Fn::Join": ["", [{"Ref": "AWS::StackName"}, rest]]})).then(|| match self.0 {
+            TypeScript => format!("this.stackName + {literal}"),
+            Python => format!("self.stack_name + {literal}"),
+            Java => format!("this.getStackName() + {literal}"),
+            CSharp => format!("this.StackName + {literal}"),
+            Go => format!("jsii.String(*stack.StackName() + {literal})"),
+        })
+    }
+
     fn string(self, value: &Value) -> String {
+        if let Some(code) = self.after_stack_name(value) {
+            return code;
+        }
         match (value, call(value)) {
             (Value::String(text), _) => self.text(text),
             (Value::Number(_) | Value::Bool(_), _) => self.text(&value.to_string()),

@@ -1,0 +1,142 @@
+"""Changes to a CDK app, each with a base and a head. stackseam's code goes in at the marks.
+
+app.ts has the same changes. Synthesizes the OUT/CHANGE/SIDE that each argument names.
+"""
+
+import sys
+
+import aws_cdk as cdk
+from aws_cdk import aws_cloudfront as cloudfront
+from aws_cdk import aws_cloudfront_origins as origins
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_route53 as route53
+from aws_cdk import aws_sqs as sqs
+from aws_cdk import aws_ssm as ssm
+
+ENV = cdk.Environment(account="111111111111", region="eu-west-1")
+
+
+class Data(cdk.Stack):
+    def __init__(self, app, fill, suffix=""):
+        super().__init__(app, f"Data{suffix}", env=ENV)
+        self.made = fill(self)
+        # MARK Data
+
+
+class Inner(cdk.NestedStack):
+    def __init__(self, parent, fill):
+        super().__init__(parent, "Inner")
+        self.made = fill(self)
+        # MARK Inner
+
+
+class Api(cdk.Stack):
+    def __init__(self, app, fill, suffix=""):
+        super().__init__(app, f"Api{suffix}", env=ENV)
+        fill(self)
+        # MARK Api
+
+
+def store(stack, value):
+    ssm.StringParameter(stack, "Setting", string_value=value)
+
+
+def store_list(stack, items):
+    # MARK items
+    ssm.StringListParameter(stack, "Settings", string_list_value=items)
+
+
+def name_servers(stack):
+    """CDK is not told that the attribute is a list, and so passes it on unjoined."""
+    return cdk.Token.as_list(route53.CfnHostedZone(stack, "Zone", name="example.com").get_att("NameServers"))
+
+
+def library_bump(app, head):
+    code = cloudfront.FunctionCode.from_inline("function handler(event) { return event.request; }")
+    edge = Data(app, lambda stack: cloudfront.Function(stack, "Edge", code=code)).made
+    use = cloudfront.FunctionAssociation(function=edge, event_type=cloudfront.FunctionEventType.VIEWER_REQUEST)
+    behavior = cloudfront.BehaviorOptions(origin=origins.HttpOrigin("origin.example.com"), function_associations=[use])
+    Api(app, lambda stack: cloudfront.Distribution(stack, "Cdn", default_behavior=behavior))
+
+
+def deadly_embrace(app, head):
+    jobs, mail = Data(app, lambda stack: [sqs.Queue(stack, name) for name in ("Jobs", "Mail")]).made
+    Api(app, lambda stack: store(stack, jobs.queue_url if head else f"{jobs.queue_url} {mail.queue_arn}"))
+
+
+def one_class_twice(app, head):
+    def pair(suffix):
+        queue = Data(app, lambda stack: sqs.Queue(stack, "Jobs"), suffix).made
+        Api(app, lambda stack: store(stack, queue.queue_arn if head else queue.queue_url), suffix)
+
+    pair("1")
+    pair("2")
+
+
+def renamed_construct(app, head):
+    props = {"fifo": True, "retention_period": cdk.Duration.days(2), "removal_policy": cdk.RemovalPolicy.RETAIN}
+    queue = Data(app, lambda stack: sqs.Queue(stack, "Orders" if head else "Jobs", **props)).made
+    Api(app, lambda stack: store(stack, queue.queue_url))
+
+
+def nested_export(app, head):
+    queue = Data(app, lambda data: Inner(data, lambda stack: sqs.Queue(stack, "Jobs")).made).made
+    Api(app, lambda stack: store(stack, queue.queue_arn if head else queue.queue_url))
+
+
+def strong_to_weak(app, head):
+    app.node.set_context("@aws-cdk/core:defaultCrossStackReferences", "weak" if head else "strong")
+    queue = Data(app, lambda stack: sqs.Queue(stack, "Jobs")).made
+    Api(app, lambda stack: store(stack, queue.queue_url))
+
+
+def replaced_resource(app, head):
+    queue = Data(app, lambda stack: sqs.Queue(stack, "Jobs", queue_name="orders" if head else "jobs")).made
+
+    def fill(api):
+        role = iam.Role(api, "Role", assumed_by=iam.AccountRootPrincipal())
+        resources = [queue.queue_arn, f"{queue.queue_arn}-dead"]
+        role.add_to_policy(iam.PolicyStatement(actions=["sqs:SendMessage"], resources=resources))
+        Inner(api, lambda stack: store(stack, queue.queue_url))
+
+    Api(app, fill)
+
+
+def moved_export(app, head):
+    def offer(stack):
+        stack.export_value(sqs.Queue(stack, "Jobs").queue_url, name="jobs-url")
+
+    owner = Data(app, lambda stack: store(stack, "empty") if head else offer(stack))
+    if head:
+        owner = cdk.Stack(app, "Queues", env=ENV)
+        offer(owner)
+    Api(app, lambda stack: store(stack, cdk.Fn.import_value("jobs-url"))).add_dependency(owner)
+
+
+def list_export(app, head):
+    data = Data(app, name_servers)
+    Api(app, lambda stack: store_list(stack, data.made if head else ["none"])).add_dependency(data)
+
+
+def list_from_nested(app, head):
+    def fill(data):
+        items = Inner(data, name_servers).made
+        store_list(data, items if head else ["none"])
+
+    Data(app, fill)
+
+
+def list_into_nested(app, head):
+    def fill(data):
+        items = cdk.CfnParameter(data, "Items", type="CommaDelimitedList", default="a,b").value_as_list
+        queues = items if head else ["none"]
+        Inner(data, lambda stack: sqs.CfnQueuePolicy(stack, "Policy", queues=queues, policy_document={}))
+
+    Data(app, fill)
+
+
+for outdir in sys.argv[1:]:
+    change, side = outdir.split("/")[-2:]
+    app = cdk.App(outdir=outdir, context={"change": change, "aws:cdk:enable-path-metadata": True})
+    globals()[change](app, side == "head")
+    app.synth()
