@@ -61,7 +61,7 @@ impl Verdict {
 
     pub fn bad_input(unreviewed: Unreviewed, title: &str, cause: &str) -> Self {
         let mut remarks = vec![format!("`{}`", shortened(cause, LONGEST_CAUSE).replace('`', "'"))];
-        if cause.contains("no template") {
+        if cause.contains("holds no CloudFormation template") {
             remarks.push(
                 "`upload-artifact` leaves out hidden folders such as `.serverless` and `.aws-sam` unless `include-hidden-files` is set."
                     .to_owned(),
