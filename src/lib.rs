@@ -8,3 +8,7 @@ mod render;
 mod service;
 
 pub use cli::run;
+
+#[cfg(fuzzing)]
+#[path = "../fuzz/checks.rs"]
+pub mod fuzz;

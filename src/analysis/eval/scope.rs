@@ -214,14 +214,14 @@ impl Scope {
     fn substitute(&self, argument: Node<'_>) -> Option<Value> {
         let (text, variables) = argument.tuple().map_or((argument, None), |[text, variables]| (text, Some(variables)));
         let mut weight = 0;
-        let mut values = Vec::new();
+        let (mut values, mut known) = (Vec::new(), HashMap::default());
         let (text, open) = (self.name(text)?, variables.is_some_and(is_open));
         self.lineage.fuel.burn(text.len() / 16);
         for piece in functions::pieces(&text) {
             let value = match piece {
                 Piece::Text(text) => Value::literal(text),
                 Piece::Variable(name) => match variables.and_then(|variables| variables.get(name)) {
-                    Some(node) => self.eval(node),
+                    Some(node) => known.entry(name).or_insert_with(|| self.eval(node)).clone(),
                     None if open => Value::unknown(),
                     None => self.reference(name),
                 },

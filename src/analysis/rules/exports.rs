@@ -23,7 +23,7 @@ pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
         }
         let is_new = |offer: &Offer| !case.base.exports.named(offer.name()).any(|old| old.stack.key() == stack.key());
         let added: Vec<_> = now.into_iter().flat_map(Offer::all).filter(is_new).take(MOST_ADDED).collect();
-        for offer in Offer::all(stack).filter(|offer| !offer.name().has_unknown()) {
+        for offer in Offer::all(stack).filter(|it| !it.name().has_unknown() && it.output().guard.is_possible()) {
             let export = Export { case, comparer: &comparer, offer: &offer, now, added: &added };
             if !verdict.overflowed {
                 export.judge(verdict);
@@ -62,6 +62,10 @@ impl Export<'_> {
             // A name that is looked up in a mapping is spelled anew when the mapping gains an entry.
             let same_name = |new: &Offer| self.comparer.compare(self.offer.name(), new.name(), &new.stack).is_same();
             kept.extend(self.added.iter().find(|new| new.output().id == old.id && same_name(new)));
+        }
+        // Of several outputs with one name, each goes on as itself where it can.
+        if let Some(own) = kept.iter().find(|new| new.output().id == old.id && old.guard.implies(&new.output().guard)) {
+            kept = vec![own];
         }
         let exists = kept.iter().fold(Logic::FALSE, |any, new| any.or(&new.output().guard));
         if !kept.is_empty() && old.guard.implies(&exists) {

@@ -205,7 +205,7 @@ impl Comparer<'_> {
             let unpackaged = after.property(SAM_CODE[0]).text().is_some_and(|uri| !uri.contains("://"));
             return Change::surest(changes.into_iter().chain(unpackaged.then(|| Certainty::Unjudged.into())));
         }
-        if [before, after].iter().all(|it| it.property(name) != Value::Absent) {
+        if [before, after].iter().all(|it| it.property_node(name).is_some() && it.property(name) != Value::Absent) {
             let effect = if known.replaces.contains(&name) { ", which replaces the resource" } else { "" };
             return self.property(before, after, name, Certainty::Different, effect);
         }

@@ -1,0 +1,117 @@
+//! Past a limit the answer is a refusal or an unchecked entry, and large ordinary input is judged.
+
+use crate::change::{change, exporter, importer, new};
+use crate::exports::imported;
+
+const NESTED: &str = "Type: AWS::CloudFormation::Stack";
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|n| line(n) + "\n").collect()
+}
+
+#[test]
+fn a_large_template_is_refused_and_a_large_asset_is_never_read() {
+    let large = "#".repeat(17 << 20);
+    new(&[]).file("head/net.yaml", format!("AWSTemplateFormatVersion: x\n{large}")).is_refused(&["net.yaml", "16 MiB"]);
+    new(&[("net.yaml", "")]).file(&format!("head/asset.{}/t.template", "a".repeat(64)), large).passes();
+}
+
+#[test]
+fn a_large_archive_is_refused_unread() {
+    let huge = new(&[]).file("head.zip", "PK").arguments("--head head.zip");
+    std::fs::File::options().write(true).open(huge.path("head.zip")).unwrap().set_len(4097 << 20).unwrap();
+    huge.is_refused(&["head.zip", "4096 MiB"]);
+}
+
+#[test]
+fn deep_values_are_refused() {
+    let deep = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
+    new(&[("net.yaml", &format!("Metadata: {}", deep(100)))]).passes();
+    new(&[("net.yaml", &format!("Metadata: {}", deep(200)))]).is_refused(&["net.yaml:1", "128 deep"]);
+    let json = format!(r#"{{"AWSTemplateFormatVersion": {}}}"#, deep(100_000));
+    new(&[("net.json", &json)]).is_refused(&["net.json:1", "128 deep"]);
+}
+
+#[test]
+fn aliases_count_as_what_they_expand_to() {
+    let laughs = "l0: &l0 []\n".to_owned() + &lines(30, |n| format!("l{}: &l{0} [*l{n}, *l{n}]", n + 1));
+    let long = format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a, ".repeat(200));
+    for (text, limit) in [(laughs, "1000000 values"), (long, "16 MiB")] {
+        new(&[("net.yaml", &text)]).is_refused(&["net.yaml", limit]);
+        new(&[("net.yaml", "")]).config(&text).is_refused(&["head.yml", limit]);
+    }
+}
+
+#[test]
+fn loops_count_as_what_they_expand_to() {
+    let items = format!("[{}]", "a, ".repeat(100));
+    let looped = (0..5).fold("{}".to_owned(), |inner, n| format!("{{'Fn::ForEach::L': [X{n}, {items}, {inner}]}}"));
+    new(&[("net.yaml", &format!("Transform: AWS::LanguageExtensions\nOutputs: {looped}"))])
+        .is_refused(&["net.yaml", "limit"]);
+}
+
+#[test]
+fn a_value_that_keeps_doubling_is_unknown() {
+    let doubled = (0..35).fold("x".to_owned(), |inner, _| format!("!Sub ['${{A}}${{A}}', {{A: {inner}}}]"));
+    let output = new(&[("net.yaml", &exporter("vpc", &doubled))]);
+    output.finds(&[]).unchecked(&["value-too-large"]);
+}
+
+#[test]
+fn nesting_ends_at_its_limits() {
+    let level = |n: usize, width: usize| {
+        "Resources:\n".to_owned()
+            + &lines(width, |at| format!("  S{at}: {{{NESTED}, Properties: {{TemplateURL: t{}.yaml}}}}", n + 1))
+    };
+    for (depth, width, stacks) in [(25, 1, 21), (8, 10, 2_501)] {
+        let last = new(&[(&format!("t{depth}.yaml"), "")]);
+        let bomb = (0..depth).fold(last, |bomb, n| bomb.head(&format!("t{n}.yaml"), &level(n, width)));
+        assert_eq!(bomb.finds(&[]).unchecked(&["nesting-limit"]).0["stacks"], stacks);
+    }
+}
+
+#[test]
+fn a_pattern_that_takes_too_long_is_unchecked() {
+    let declared =
+        format!(r"Parameters: {{P: {{Type: String, AllowedPattern: '(a*)*\1b', Default: {}}}}}", "a".repeat(60));
+    new(&[("net.yaml", &declared)]).finds(&[]).unchecked(&["parameter-value-unknown"]);
+}
+
+#[test]
+fn a_long_chain_of_conditions_is_ordinary_input() {
+    let chain = lines(100_000, |n| format!(r#""C{n}": {{"Fn::Not": [{{"Condition": "C{}"}}]}},"#, n + 1));
+    let net = format!(
+        r#"{{"AWSTemplateFormatVersion": "2010-09-09", "Conditions": {{{chain} "C100000": {{"Fn::Equals": [1, «1¦2»]}}}},
+"Outputs": {{"Out": {{"Condition": "C0", "Value": "a", "Export": {{"Name": "vpc"}}}}}}}}"#
+    );
+    change(&[("net.json", &net)]).finds(&["warning export-removed net vpc"]);
+}
+
+#[test]
+fn a_chain_of_references_is_followed_up_to_its_limit() {
+    let chain = |length: usize| {
+        let links =
+            lines(length, |n| format!("  R{n}: {{Type: AWS::EC2::Subnet, Properties: {{VpcId: !Ref R{}}}}}", n + 1));
+        let last = format!("  R{length}: {{Type: AWS::EC2::VPC, Properties: {{CidrBlock: «a¦b»}}}}");
+        format!("Resources:\n{links}{last}\n{}", exporter("vpc", "!Ref R0"))
+    };
+    imported(&chain(499)).finds(&["error export-value-changed net vpc"]);
+    imported(&chain(5_000)).finds(&[]).unchecked(&["export-value-unknown"]);
+}
+
+#[test]
+fn too_many_stacks_findings_or_config_entries_are_refused() {
+    let entry = |n| {
+        format!(
+            r#""S{n}": {{"type": "aws:cloudformation:stack", "properties": {{"templateFile": "s.template.json"}}}},"#
+        )
+    };
+    let manifest = format!(r#"{{"artifacts": {{{} "T": {{"type": "cdk:tree"}}}}}}"#, lines(10_001, entry));
+    new(&[("manifest.json", &manifest), ("s.template.json", "{}")]).is_refused(&["10000 stacks"]);
+    let outputs = lines(20_001, |n| format!("  O{n}: {{Value: []}}"));
+    new(&[("net.yaml", &format!("Outputs:\n{outputs}"))]).is_refused(&["20000 findings"]);
+    let ignore = lines(1_001, |_| "- rule: export-removed".to_owned());
+    new(&[("app.yaml", &importer("vpc"))])
+        .config(&format!("ignore:\n{ignore}"))
+        .is_refused(&["`ignore`", "1000 entries"]);
+}
