@@ -293,8 +293,7 @@ fn settled(value: Value) -> Value {
 
 /// Whether a macro, an include or a loop may add entries to a map.
 pub fn is_open(node: Node<'_>) -> bool {
-    node.is_dynamic()
-        && node.children().any(|entry| entry.key().starts_with("Fn::") || entry.key().starts_with("Rain::"))
+    node.is_dynamic() && node.children().any(|entry| entry.is_argument() && entry.key() != "Ref")
 }
 
 /// A region's partition and URL suffix, where its name tells them.

@@ -39,6 +39,8 @@ pub struct Stack {
     output_places: HashMap<Rc<str>, usize>,
     pub survey: Survey,
     pub nestings: Vec<Rc<Nesting>>,
+    /// Resources of a `Custom::` type.
+    pub custom_resources: Vec<NodeId>,
     /// Conditions that depend on themselves.
     pub circles: Vec<Vec<NodeId>>,
     /// A macro that may rewrite the whole template.
@@ -113,7 +115,8 @@ pub(super) fn bind(
         overflowed: Cell::new(false),
     };
     let refuse = |limit: Overflow| InputError::new(&document.source.path, limit).within(&root.artifact.bundle.name);
-    if document.root().get("Transform").is_some() && foreach::has_loops(&document) {
+    // The search comes first because it also draws the text into the cache, which the walks below would do slowly.
+    if foreach::has_loops(&document) && document.root().get("Transform").is_some() {
         // A collection may depend on conditions, and conditions may be written as loops.
         scope.decide_conditions();
         scope.document = Rc::new(foreach::expand(&scope).map_err(refuse)?);
@@ -158,6 +161,8 @@ impl Stack {
         {
             return Err(error.clone());
         }
+        let is_custom = |it: &Node<'_>| it.text_at("Type").is_some_and(|name| name.starts_with("Custom::"));
+        let custom_resources = scope.document.section("Resources").filter(is_custom).map(Node::id).collect();
         let outputs: Vec<_> = scope.document.section("Outputs").filter_map(|node| output(&scope, node)).collect();
         let (survey, top) = (survey::survey(&scope), scope.document.root());
         let mut rewritten = Vec::new();
@@ -173,6 +178,7 @@ impl Stack {
             outputs,
             survey,
             nestings,
+            custom_resources,
             circles,
             macro_name: macro_name(scope.document.root()),
             scope,

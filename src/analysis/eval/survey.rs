@@ -112,11 +112,11 @@ pub fn survey(scope: &Scope) -> Survey {
     let mut walk = Walk { scope, found: Survey::default(), holder: Holder { section: "", entry: root.id() } };
     for section in ["Parameters", "Mappings"] {
         let entries = root.get(section).into_iter().flat_map(Node::children);
-        walk.found.unexpanded.extend(entries.filter(|entry| is_unexpanded(entry.key())).map(Node::id));
+        walk.found.unexpanded.extend(entries.filter(|entry| is_unexpanded(*entry)).map(Node::id));
     }
     for section in ["Conditions", "Globals", "Resources", "Outputs"] {
         for entry in root.get(section).into_iter().flat_map(Node::children) {
-            if is_unexpanded(entry.key()) {
+            if is_unexpanded(entry) {
                 walk.found.unexpanded.push(entry.id());
             } else if entry.is_dynamic() {
                 walk.holder = Holder { section, entry: entry.id() };
@@ -127,8 +127,8 @@ pub fn survey(scope: &Scope) -> Survey {
     walk.found
 }
 
-fn is_unexpanded(key: &str) -> bool {
-    key == "Fn::Transform" || key.starts_with("Fn::ForEach") || key.starts_with("Rain::")
+fn is_unexpanded(node: Node<'_>) -> bool {
+    node.is_argument() && ["Fn::Transform", "Fn::ForEach", "Rain::"].iter().any(|it| node.key().starts_with(it))
 }
 
 struct Walk<'a> {
@@ -144,9 +144,7 @@ impl Walk<'_> {
             return self.node(entry, ANYTHING, stack);
         }
         let guard = stack.and(&self.scope.guard(entry));
-        for part in
-            entry.children().filter(|part| !guard.is_false() && (part.is_dynamic() || is_unexpanded(part.key())))
-        {
+        for part in entry.children().filter(|part| !guard.is_false() && (part.is_dynamic() || is_unexpanded(*part))) {
             let known = (part.key() == "Properties").then(|| entry.text_at("Type").and_then(schema::resource_type));
             self.node(part, known.flatten().map_or(ANYTHING, |known| Want::Property(known.properties())), &guard);
         }
@@ -156,7 +154,7 @@ impl Walk<'_> {
         if !self.scope.lineage.fuel.burn(0) {
             return;
         }
-        if is_unexpanded(node.key()) {
+        if is_unexpanded(node) {
             return self.found.unexpanded.push(node.id());
         }
         if let Some((function, argument)) = node.call() {
@@ -164,7 +162,7 @@ impl Walk<'_> {
         }
         // A macro among a map's entries may rewrite the others.
         let want = if super::scope::is_open(node) { ANYTHING } else { want };
-        for child in node.children().filter(|child| child.is_dynamic() || is_unexpanded(child.key())) {
+        for child in node.children().filter(|child| child.is_dynamic() || is_unexpanded(*child)) {
             self.node(child, want.child(node, child), guard);
         }
     }

@@ -15,7 +15,8 @@ const READER: [&str; 3] = ["Custom::CrossRegionExportReader", "ReaderProps", "im
 
 /// The entries that a stack writes or reads, by key. Early readers list their keys.
 fn entries<'a>(stack: &'a Stack, [type_name, props, field]: [&str; 3]) -> BTreeMap<&'a str, Node<'a>> {
-    let resources = stack.document().section("Resources").filter(|it| it.text_at("Type") == Some(type_name));
+    let resources =
+        stack.custom_resources.iter().map(|id| stack.node(*id)).filter(|it| it.text_at("Type") == Some(type_name));
     let entries = resources.filter_map(|it| it.get("Properties")?.get(props)?.get(field)).flat_map(Node::children);
     entries
         .map(|entry| (Some(entry.key()).filter(|key| !key.is_empty()).or(entry.text()).unwrap_or_default(), entry))

@@ -252,6 +252,11 @@ impl Export<'_> {
     }
 
     fn judge_value(&self, kept: &[&Offer], verdict: &mut Verdict) {
+        let unused =
+            self.case.outside.links.is_empty() && self.case.base.imports.named(self.offer.name()).next().is_none();
+        if unused && self.offer.is_generated() {
+            return;
+        }
         let old = &self.offer.output().value;
         let changes: Vec<_> =
             kept.iter().map(|new| (*new, self.comparer.compare(old, &new.output().value, &new.stack))).collect();

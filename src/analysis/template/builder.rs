@@ -117,6 +117,7 @@ impl Builder {
             map.entries += 1;
             if names_function(key) {
                 map.flags |= Slot::DYNAMIC;
+                self.next.flags |= Slot::FUNCTION;
             }
         }
         Ok(())

@@ -43,6 +43,8 @@ impl Slot {
     pub const DYNAMIC: u8 = 2;
     /// The value of a YAML `<<` key.
     pub const MERGE: u8 = 4;
+    /// This node's own key names an intrinsic function.
+    pub const FUNCTION: u8 = 8;
 
     pub fn size(&self) -> usize {
         if matches!(self.kind, Kind::List | Kind::Map) { self.len as usize + 1 } else { 1 }
@@ -102,7 +104,7 @@ impl Document {
     /// The entries of a top-level section, without the loops and macros among them.
     pub fn section(&self, name: &str) -> impl Iterator<Item = Node<'_>> + use<'_> {
         let section = self.root().get(name).filter(|section| section.kind() == Kind::Map);
-        section.into_iter().flat_map(Node::children).filter(|entry| !names_function(entry.key()))
+        section.into_iter().flat_map(Node::children).filter(|entry| !entry.is_argument())
     }
 
     #[inline]
@@ -170,6 +172,12 @@ impl<'a> Node<'a> {
         self.slot().flags & Slot::DYNAMIC != 0
     }
 
+    /// Whether this node's key names an intrinsic function.
+    #[inline]
+    pub fn is_argument(self) -> bool {
+        self.slot().flags & Slot::FUNCTION != 0
+    }
+
     /// A list's items or a map's entries.
     #[inline]
     pub fn children(self) -> Children<'a> {
@@ -211,7 +219,7 @@ impl<'a> Node<'a> {
         }
         let mut entries = self.children();
         let only = entries.next().filter(|_| entries.next().is_none())?;
-        names_function(only.key()).then(|| (only.key(), only))
+        only.is_argument().then(|| (only.key(), only))
     }
 
     pub fn contains(self, other: NodeId) -> bool {
