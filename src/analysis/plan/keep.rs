@@ -78,10 +78,11 @@ impl Keeper<'_> {
                 (None, _) if old.scope.parameter(id).is_some() => drop(now.scope.parameter(id)?),
                 (None, _) => {}
                 (Some(_), Some(resource)) if now.scope.guard(resource).is_false() => return None,
-                (Some(_), Some(_)) => match attribute.and_then(|it| it.strip_prefix("Outputs.")) {
-                    Some(output) => self.carry_output(old, id, output)?,
-                    None => {}
-                },
+                (Some(_), Some(_)) => {
+                    if let Some(output) = attribute.and_then(|it| it.strip_prefix("Outputs.")) {
+                        self.carry_output(old, id, output)?;
+                    }
+                }
                 (Some(resource), None) => self.carry_resource(old, now, resource)?,
             }
         }
