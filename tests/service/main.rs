@@ -3,13 +3,16 @@
 #![cfg(feature = "service")]
 
 mod bases;
+mod browser;
 mod fake;
 mod faults;
 mod lifecycle;
 mod operating;
 mod organization;
+mod pages;
 mod reviews;
 mod server;
+mod setup;
 mod templates;
 mod waivers;
 mod world;

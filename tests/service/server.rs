@@ -22,7 +22,7 @@ use tokio::runtime::Runtime;
 pub const SECRET: &str = "a secret for tests";
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
-static KEY: LazyLock<String> = LazyLock::new(|| {
+pub static KEY: LazyLock<String> = LazyLock::new(|| {
     let der = KeyPair::generate(KeySize::Rsa2048).unwrap().as_der().unwrap();
     let text = base64::prelude::BASE64_STANDARD.encode(der.as_ref());
     format!("-----BEGIN PRIVATE KEY-----\n{text}\n-----END PRIVATE KEY-----\n")
@@ -43,8 +43,12 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 
 /// `stackseam serve` with nothing set.
 pub fn command() -> Command {
+    bare("serve")
+}
+
+fn bare(subcommand: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_stackseam"));
-    command.arg("serve").env_clear().stdin(Stdio::null()).env("STACKSEAM_LISTEN", "127.0.0.1:0");
+    command.arg(subcommand).env_clear().stdin(Stdio::null()).env("STACKSEAM_LISTEN", "127.0.0.1:0");
     command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LLVM_PROFILE_FILE"));
     command
 }
@@ -82,7 +86,8 @@ impl Server {
 
     pub fn start(&mut self) {
         let log = fs::File::create(self.path("service.log")).unwrap();
-        self.process = Some(command().envs(self.settings.clone()).stderr(log).spawn().unwrap());
+        let printed = fs::File::create(self.path("service.out")).unwrap();
+        self.process = Some(self.subcommand("serve").stdout(printed).stderr(log).spawn().unwrap());
         self.address = eventually("the service to listen", || {
             assert!(self.process.as_mut()?.try_wait().unwrap().is_none(), "the service ended:\n{}", self.log());
             let mut lines =
@@ -90,6 +95,23 @@ impl Server {
             lines.retain(|line| line["message"] == "listening");
             Some(lines.first()?["address"].as_str()?.to_owned())
         });
+    }
+
+    /// With this service's settings.
+    pub fn subcommand(&self, name: &str) -> Command {
+        let mut command = bare(name);
+        command.envs(self.settings.clone());
+        command
+    }
+
+    /// How another instance reaches this one's private Postgres.
+    pub fn database_url(&self) -> String {
+        format!("postgres://stackseam@localhost/postgres?host={}", self.path("postgres").display())
+    }
+
+    /// The standard output of the latest start.
+    pub fn printed(&self) -> String {
+        fs::read_to_string(self.path("service.out")).unwrap()
     }
 
     /// Of the latest start.

@@ -41,6 +41,12 @@ impl World {
         world
     }
 
+    /// With a service that is running already.
+    pub fn around(github: GitHub, server: Server) -> Self {
+        github.hub().app_address.clone_from(&server.address);
+        Self { github, server, silent: Cell::new(false) }
+    }
+
     /// Starts the service, and returns once its periodic jobs have been seen to begin.
     pub fn start(&mut self) {
         let seen = self.requests("GET /app/installations");

@@ -100,8 +100,10 @@ fn route(github: &GitHub, hub: &mut Hub, call: &Call) -> Option<Response> {
     let steps: Vec<_> = call.path.split('/').skip(1).collect();
     let installation = call.token.rsplit_once("ghs_").and_then(|(_, id)| id.parse::<i64>().ok());
     match (call.method.as_str(), steps.as_slice()) {
-        ("GET", ["app"]) => ok(json!({ "slug": "stackseam" })),
-        ("GET", ["app", "installations"]) => call.paged("", 2, hub.installations.iter().map(|id| json!({ "id": id }))),
+        ("GET", ["app"]) => ok(hub.app_json()),
+        ("GET", ["app", "installations"]) => {
+            call.paged("", 2, hub.installations.iter().map(|id| hub.installation_json(*id)))
+        }
         ("POST", ["app", "installations", id, "access_tokens"]) => {
             let id = hub.installations.get(&id.parse().ok()?)?;
             ok(json!({ "token": format!("ghs_{id}"), "expires_at": "2999-01-01T00:00:00Z", "permissions": {} }))

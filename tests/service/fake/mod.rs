@@ -1,6 +1,7 @@
 //! A GitHub that remembers. `api` serves it, and `World` does to it what people and workflows would.
 
 mod api;
+pub mod people;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -138,6 +139,7 @@ pub struct Hub {
     pub requests: Vec<String>,
     pub downloads_stall: bool,
     pub keeps_no_activity: bool,
+    pub people: people::People,
 }
 
 impl Hub {
@@ -229,7 +231,8 @@ impl GitHub {
             RUNTIME.spawn(axum::serve(listener, router.with_state(github.clone())).into_future());
             url
         };
-        github.hub().api_url = serve(axum::Router::new().fallback(api::answer)) + api::PREFIX;
+        let people = axum::middleware::from_fn_with_state(github.clone(), people::intercept);
+        github.hub().api_url = serve(axum::Router::new().fallback(api::answer).layer(people)) + api::PREFIX;
         github.hub().blob_url = serve(axum::Router::new().route("/{id}", axum::routing::get(api::blob)));
         github
     }

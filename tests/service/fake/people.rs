@@ -1,0 +1,134 @@
+//! The part of the fake that browsers and people's tokens reach, and the App's registration.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use serde_json::{Value, json};
+
+use super::api::PREFIX;
+use super::{GitHub, Hub};
+use crate::server::{KEY, SECRET};
+
+pub const CLIENT_ID: &str = "Iv1.client";
+pub const CLIENT_SECRET: &str = "the-client-secret";
+
+#[derive(Default)]
+pub struct People {
+    /// The repositories to which each login has access. The token of one who is not here is refused.
+    pub access: BTreeMap<String, BTreeSet<i64>>,
+    /// Who is signed in to GitHub in the browser.
+    pub browsing: String,
+    /// What the App was registered with. Tests change it as an owner would change the settings.
+    pub manifest: Value,
+    /// The permissions that installations have accepted, where they lag behind.
+    pub accepted: Option<Value>,
+    /// Each works once, and stands for a login or for the App.
+    codes: BTreeMap<String, String>,
+}
+
+impl Hub {
+    pub fn web_url(&self) -> String {
+        self.api_url.replace(PREFIX, "")
+    }
+
+    pub fn app_json(&self) -> Value {
+        let manifest = &self.people.manifest;
+        json!({
+            "slug": "stackseam", "html_url": format!("{}/github-apps/stackseam", self.web_url()), "client_id": CLIENT_ID,
+            "owner": { "login": "acme", "type": "Organization" },
+            "permissions": manifest["default_permissions"], "events": manifest["default_events"],
+        })
+    }
+
+    pub fn installation_json(&self, id: i64) -> Value {
+        let permissions = self.people.accepted.as_ref().unwrap_or(&self.people.manifest["default_permissions"]);
+        let page = format!("{}/settings/installations/{id}", self.web_url());
+        json!({ "id": id, "account": { "login": "acme" }, "html_url": page, "permissions": permissions })
+    }
+
+    fn issue_code(&mut self, meaning: &str) -> String {
+        let code = format!("code-{}", self.new_id());
+        self.people.codes.insert(code.clone(), meaning.to_owned());
+        code
+    }
+}
+
+fn fields(text: &[u8]) -> BTreeMap<String, String> {
+    url::form_urlencoded::parse(text).into_owned().collect()
+}
+
+pub async fn intercept(State(github): State<GitHub>, request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+    let query = fields(head.uri.query().unwrap_or_default().as_bytes());
+    let token = head.headers.get(header::AUTHORIZATION).map(|it| it.to_str().unwrap());
+    let steps: Vec<_> = head.uri.path().split('/').skip(1).collect();
+    let answer = match token.and_then(|it| it.strip_prefix("Bearer ghu_")) {
+        Some(login) => Some(as_person(&github.hub(), login, &steps[2..])),
+        None => as_anyone(&mut github.hub(), &steps, &query, &body),
+    };
+    match answer {
+        Some(answer) => answer,
+        None => next.run(Request::from_parts(head, body.into())).await,
+    }
+}
+
+fn as_anyone(hub: &mut Hub, steps: &[&str], query: &BTreeMap<String, String>, body: &[u8]) -> Option<Response> {
+    let back = |url: &str, code| Redirect::to(&format!("{url}?code={code}&state={}", query["state"])).into_response();
+    Some(match steps {
+        ["organizations", "acme", "settings", "apps", "new"] => {
+            hub.people.manifest = serde_json::from_str(&fields(body)["manifest"]).unwrap();
+            let code = hub.issue_code("the App");
+            back(hub.people.manifest["redirect_url"].as_str().unwrap(), code)
+        }
+        ["api", "v3", "app-manifests", code, "conversions"] => match hub.people.codes.remove(*code) {
+            Some(_) => Json(json!({
+                "id": 1, "html_url": hub.app_json()["html_url"], "pem": *KEY, "webhook_secret": SECRET,
+                "client_id": CLIENT_ID, "client_secret": CLIENT_SECRET,
+            }))
+            .into_response(),
+            None => (StatusCode::NOT_FOUND, Json(json!({ "message": "Not Found" }))).into_response(),
+        },
+        ["api", "v3", "app", "hook", "config"] => {
+            Json(json!({ "url": hub.people.manifest["hook_attributes"]["url"], "content_type": "json" }))
+                .into_response()
+        }
+        ["login", "oauth", "authorize"] if query["client_id"] == CLIENT_ID => {
+            let registered = format!("http://{}/auth/callback", hub.app_address);
+            let code = hub.issue_code(&hub.people.browsing.clone());
+            back(query.get("redirect_uri").unwrap_or(&registered), code)
+        }
+        ["login", "oauth", "access_token"] => {
+            let sent: Value = serde_json::from_slice(body).unwrap();
+            let login =
+                hub.people.codes.remove(sent["code"].as_str()?).filter(|_| sent["client_secret"] == CLIENT_SECRET);
+            let token = |login| json!({ "access_token": format!("ghu_{login}") });
+            Json(login.map_or(json!({ "error": "bad_verification_code" }), token)).into_response()
+        }
+        _ => return None,
+    })
+}
+
+fn as_person(hub: &Hub, login: &str, steps: &[&str]) -> Response {
+    let Some(own) = hub.people.access.get(login) else { return StatusCode::UNAUTHORIZED.into_response() };
+    let installation = |id: &i64| hub.repositories[id].installation;
+    let rows = |ids: BTreeSet<i64>| Value::from_iter(ids.iter().map(|id| json!({ "id": id })));
+    let found = match steps {
+        ["user"] => Some(json!({ "login": login })),
+        ["user", "installations"] => Some(json!({ "installations": rows(own.iter().map(installation).collect()) })),
+        ["user", "installations", id, "repositories"] => {
+            let within = own.iter().copied().filter(|it| installation(it).to_string() == *id);
+            Some(json!({ "repositories": rows(within.collect()) }))
+        }
+        ["repos", owner, name] => {
+            let named = hub.repositories.iter().find(|(_, it)| it.full_name == format!("{owner}/{name}"));
+            named.filter(|(id, it)| !it.private || own.contains(id)).map(|(id, _)| hub.repository_json(*id))
+        }
+        _ => None,
+    };
+    found.map_or(StatusCode::NOT_FOUND.into_response(), |it| Json(it).into_response())
+}
