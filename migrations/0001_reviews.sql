@@ -261,6 +261,8 @@ CREATE TABLE checks (
     annotated boolean NOT NULL DEFAULT false,
     -- The review that it shows.
     review_id bigint REFERENCES reviews ON DELETE SET NULL,
+    -- Its title while it is pending.
+    waiting_for text,
     -- A base commit whose templates it lacks.
     awaited_sha text,
     created_at timestamptz NOT NULL DEFAULT now(),

@@ -7,6 +7,7 @@ mod candidate;
 mod judge;
 mod outside;
 mod review;
+mod signs;
 mod timeline;
 mod upkeep;
 mod waive;
@@ -15,7 +16,7 @@ mod worker;
 use anyhow::Result;
 use chrono::Utc;
 
-pub use upkeep::suggests_templates;
+pub use signs::suggests_templates;
 pub use worker::{GRACE, work};
 
 use super::App;

@@ -45,7 +45,11 @@ pub fn footprint(base: &Links, head: &Links, complete: bool) -> Footprint {
 
 /// An export whose resource is replaced keeps its link, so only a finding shows that it is touched.
 pub fn add_subjects(footprint: &mut Footprint, report: &Report) {
-    let about_exports = report.findings.iter().chain(&report.suppressed).filter(|it| it.rule.contains("port-"));
+    let about_exports = report
+        .findings
+        .iter()
+        .chain(&report.suppressed)
+        .filter(|it| it.rule.starts_with("export-") || it.rule.starts_with("import-"));
     footprint.names.extend(about_exports.map(|finding| finding.subject.clone()));
 }
 
@@ -56,6 +60,9 @@ pub async fn gather(
     (base_links, head_links): (&Links, &Links),
     footprint: &Footprint,
 ) -> Result<Outside> {
+    if let Some(number) = candidate.conversation().filter(|_| base.is_some() && !footprint.names.is_empty()) {
+        scope.store.watch(scope.installation, scope.id(), number, &footprint.names).await?;
+    }
     let mut outside = Outside::default();
     let baseline = scope.store.baseline(scope.id(), &candidate.base_branch).await?;
     if let Some((baseline, base)) = baseline.zip(base)

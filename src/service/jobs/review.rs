@@ -7,7 +7,7 @@ use chrono::{TimeDelta, Utc};
 
 use super::candidate::Candidate;
 use super::judge::{Judge, Outcome};
-use super::{Scope, build};
+use super::{Scope, build, signs};
 use crate::analysis::config::{Config, Unreviewed};
 use crate::analysis::text::quoted;
 use crate::service::github::actions::Run;
@@ -25,12 +25,8 @@ pub async fn review(scope: &mut Scope<'_>, subject: &Subject) -> Result<()> {
     let started = Instant::now();
     let Some(heard) = Candidate::stored(scope, subject).await? else { return Ok(()) };
     let mut runs = if heard.open { heard.runs(scope).await? } else { Vec::new() };
-    if !scope.expects_templates {
-        // A repository without stacks gets no check, and costs as few requests as can be.
-        if build::choose(&build::uploads(scope, &runs).await?, &Config::default()).is_empty() {
-            return Ok(());
-        }
-        scope.store.expect_templates(scope.id()).await?;
+    if !scope.expects_templates && !concerns_stacks(scope, &heard, &runs).await? {
+        return end_superseded(scope, &heard).await;
     }
     let mut check = scope.store.check(scope.id(), &heard.head_sha, subject).await?;
     if heard.open && check.state != State::Concluded && is_young(scope, &check) && !runs.iter().any(Run::is_done) {
@@ -64,6 +60,16 @@ pub async fn review(scope: &mut Scope<'_>, subject: &Subject) -> Result<()> {
             scope.store.cancel_later(&scope.job(Task::Review(subject.clone()))).await
         }
     }
+}
+
+/// A repository without stacks gets no check, unless this commit uploads a template or edits one.
+async fn concerns_stacks(scope: &Scope<'_>, candidate: &Candidate, runs: &[Run]) -> Result<bool> {
+    if !build::choose(&build::uploads(scope, runs).await?, &Config::default()).is_empty() {
+        return Ok(true);
+    }
+    let Some(number) = candidate.conversation().filter(|_| candidate.open) else { return Ok(false) };
+    let look = async { scope.api.changed_files(number).await.map(|files| files.iter().any(signs::edits_template)) };
+    scope.store.remembered(scope.id(), &format!("edits templates {number} {}", candidate.head_sha), look).await
 }
 
 fn is_young(scope: &Scope<'_>, check: &Check) -> bool {
@@ -167,12 +173,13 @@ async fn conclude(
 
 /// Ends the check of a review that keeps failing.
 pub async fn abandon(scope: &Scope<'_>, subject: &Subject, cause: &str) -> Result<()> {
-    let Some(candidate) = Candidate::stored(scope, subject).await?.filter(|_| scope.expects_templates) else {
+    let Some(candidate) = Candidate::stored(scope, subject).await? else {
         return Ok(());
     };
     end_superseded(scope, &candidate).await?;
     let mut check = scope.store.check(scope.id(), &candidate.head_sha, subject).await?;
-    if !candidate.open || check.state == State::Concluded && check.review_id.is_some() {
+    let unwanted = !candidate.open || !scope.expects_templates && check.state == State::New;
+    if unwanted || check.state == State::Concluded && check.review_id.is_some() {
         return Ok(());
     }
     // If even the policy cannot be read, the check does not let the pull request through.

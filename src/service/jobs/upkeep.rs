@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
-use super::build::CONFIG_PATH;
+use super::signs::suggests_templates;
 use super::{Scope, baseline};
-use crate::analysis::bundle::split_path;
 use crate::service::App;
 use crate::service::model::{Job, Pull, Subject, Task};
 use crate::service::store::pulls::Heard;
@@ -77,15 +76,6 @@ pub async fn uninstall(app: &App, installation: i64) -> Result<()> {
     app.github.forget(installation);
     tracing::info!("removed an installation's data");
     Ok(())
-}
-
-/// Whether a repository with this file has stacks, and so should hear that it uploads none.
-pub fn suggests_templates(path: &str) -> bool {
-    let name = split_path(path).1;
-    let tools = ["cdk.json", "samconfig.toml", "samconfig.yaml", "serverless.yml", "serverless.yaml"];
-    let endings = [".template.json", ".template.yaml", ".template.yml", ".cfn.json", ".cfn.yaml", ".cfn.yml"];
-    path == CONFIG_PATH
-        || (tools.contains(&name) || endings.iter().any(|it| name.ends_with(it))) && !path.contains("node_modules/")
 }
 
 /// Indexes the default branch of a repository that is new to the App, and reviews what is open in it.

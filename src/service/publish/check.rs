@@ -36,9 +36,10 @@ fn external_id(check: &Check) -> String {
 
 impl Publisher<'_> {
     pub async fn pending(&self, check: &mut Check, what: &str) -> Result<()> {
-        if check.state == State::Pending {
+        if check.state == State::Pending && check.waiting_for.as_deref() == Some(what) {
             return Ok(());
         }
+        check.waiting_for = Some(what.to_owned());
         let summary =
             "The review begins once the workflow runs have uploaded the templates of this commit and of its base.";
         let output = Output { title: format!("Waiting for {what}"), summary: summary.to_owned(), ..Output::default() };

@@ -26,6 +26,7 @@ pub struct Check {
     pub annotated: bool,
     /// The review that it shows.
     pub review_id: Option<i64>,
+    pub waiting_for: Option<String>,
     pub awaited_sha: Option<String>,
     pub created_at: Time,
 }
@@ -41,12 +42,13 @@ impl Store {
     }
 
     pub async fn save_check(&self, check: &Check) -> Result<()> {
-        let sql = "UPDATE checks SET state = $4, check_run_id = $5, annotated = $6, review_id = $7, awaited_sha = $8
+        let sql = "UPDATE checks SET state = $4, check_run_id = $5, annotated = $6, review_id = $7, awaited_sha = $8,
+                       waiting_for = $9
                    WHERE (repository_id, sha, pull_number) = ($1, $2, $3)";
         let query =
             sqlx::query(sql).bind(check.repository_id).bind(&check.sha).bind(check.pull_number).bind(check.state);
         let query = query.bind(check.check_run_id).bind(check.annotated).bind(check.review_id).bind(&check.awaited_sha);
-        query.execute(&self.pool).await?;
+        query.bind(&check.waiting_for).execute(&self.pool).await?;
         Ok(())
     }
 

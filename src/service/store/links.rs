@@ -135,6 +135,19 @@ impl Store {
         Ok(transaction.commit().await?)
     }
 
+    /// Adds to a pull request's names before the index is read, so that a baseline that lands during the review asks
+    /// for another.
+    pub async fn watch(&self, installation: i64, repository: i64, number: i64, names: &BTreeSet<String>) -> Result<()> {
+        let sql = "INSERT INTO pull_links (installation_id, repository_id, pull_number, kind, name, stack, certain)
+                   SELECT $1, $2, $3, 'other', name, '', false FROM (
+                       SELECT unnest($4::text[]) AS name
+                       EXCEPT SELECT name FROM pull_links WHERE repository_id = $2 AND pull_number = $3
+                   ) new";
+        let query = sqlx::query(sql).bind(installation).bind(repository).bind(number);
+        query.bind(column(names, String::as_str)).execute(&self.pool).await?;
+        Ok(())
+    }
+
     /// Replaces a pull request's footprint, and asks for new reviews of those that it starts or ceases to clash with.
     pub async fn save_footprint(
         &self,
@@ -168,7 +181,10 @@ impl Store {
         let moved: Vec<_> = changes.symmetric_difference(&before).collect();
         if !moved.is_empty() {
             let others = counterparts(&mut transaction, installation, repository, number, &moved).await?;
-            let pulls: BTreeSet<_> = others.iter().filter_map(|it| Some((it.repository.id, it.pull_number?))).collect();
+            let mut pulls: BTreeSet<_> =
+                others.iter().filter_map(|it| Some((it.repository.id, it.pull_number?))).collect();
+            // One of them may have saved its footprint only after this review looked for clashes.
+            pulls.extend((!pulls.is_empty() && !changes.is_empty()).then_some((repository, number)));
             self.enqueue_reviews(&mut transaction, installation, &Vec::from_iter(pulls)).await?;
         }
         Ok(transaction.commit().await?)

@@ -24,6 +24,7 @@ use sqlx::{ConnectOptions, Connection, PgPool};
 
 /// Any number that nothing else in the database locks.
 const MIGRATION_LOCK: i64 = 0x7374_6163_6b73;
+const JUST_USED: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Store {
@@ -38,8 +39,17 @@ impl Store {
         let first = tokio::time::timeout(Duration::from_secs(15), options.connect()).await;
         let first = first.map_err(anyhow::Error::from).and_then(|connected| Ok(connected?));
         let mut first = first.with_context(|| format!("cannot connect to Postgres at {place} (DATABASE_URL)"))?;
-        // GitHub waits ten seconds for the answer to a webhook.
-        let pool = PgPoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(8));
+        let pool = PgPoolOptions::new()
+            .max_connections(connections)
+            // GitHub waits ten seconds for the answer to a webhook.
+            .acquire_timeout(Duration::from_secs(8))
+            // A newer instance's migration can spoil the statements that a connection has prepared.
+            .max_lifetime(Duration::from_secs(120))
+            // The default pings before every statement, which doubles the round trips of a busy instance.
+            .test_before_acquire(false)
+            .before_acquire(|connection, usage| {
+                Box::pin(async move { Ok(usage.idle_for < JUST_USED || connection.ping().await.is_ok()) })
+            });
         let store = Self { pool: pool.connect_lazy_with(options) };
 
         sqlx::query("SELECT pg_advisory_lock($1)").bind(MIGRATION_LOCK).execute(&mut first).await?;
