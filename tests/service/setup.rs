@@ -32,6 +32,8 @@ fn answer(browser: &mut Browser, link: &str, organization: &str, public_url: &st
 /// Goes as far as the address to which GitHub sends the browser back.
 fn create_app(browser: &mut Browser, link: &str) -> String {
     let page = answer(browser, link, "acme", PUBLIC_URL).expect(200, &["Merge queues"]);
+    // A browser would stop at GitHub's redirect otherwise.
+    assert!(page.headers("content-security-policy").all(|it| it.contains(PUBLIC_URL)), "{}", page.head);
     browser.post(&page.value_after("action="), &[("manifest", &page.value_after("name=\"manifest\""))]).location()
 }
 
@@ -187,5 +189,6 @@ fn doctor_passes_a_sound_service_and_says_how_to_mend_each_fault() {
 fn doctor_makes_no_database_where_there_is_none() {
     let server = Server::new(&GitHub::start().hub().api_url, &NO_CREDENTIALS);
     doctor(&server, &[], 1, &["holds no private Postgres", "open the link"]);
+    // Had the first run made one, this run would find it.
     doctor(&server, &[], 1, &["holds no private Postgres"]);
 }

@@ -229,8 +229,8 @@ async fn confirm(State(setup): State<Arc<Setup>>, Form(answers): Form<Answers>) 
             button.button autofocus { "Create the App on GitHub" }
         }
     };
-    // Browsers hold a form's redirects to this too, and GitHub's may lead to an organization's own single sign-on.
-    let policy = format!("{POLICY}; form-action https: {}", setup.site.url);
+    // Browsers hold a form's redirects to this too, and GitHub's lead back here, perhaps through a single sign-on.
+    let policy = format!("{POLICY}; form-action 'self' https: {} {public_url}", setup.site.url);
     Ok(([(header::CONTENT_SECURITY_POLICY, policy)], notice(StatusCode::OK, "What the App may do", &body))
         .into_response())
 }

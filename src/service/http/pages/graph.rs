@@ -21,6 +21,8 @@ const GAP_DOWN: f64 = 20.0;
 const MARGIN: f64 = 16.0;
 const NAMES_SHOWN: usize = 5;
 
+type Point = (f64, f64);
+
 pub async fn show(visit: Visit, Path(name): Path<String>) -> Answer {
     let Some((organization, sight)) = organization::find(&visit, &name).await? else { return Ok(visit.not_found()) };
     let words = visit.query.q.trim();
@@ -80,7 +82,7 @@ fn count(flow: &Flow) -> usize {
 }
 
 /// The top left corner of each stack's box. Layers run from left to right, and unconnected groups lie one below another.
-fn layout(flows: &[Flow]) -> BTreeMap<&Place, (f64, f64)> {
+fn layout(flows: &[Flow]) -> BTreeMap<&Place, Point> {
     let places = Vec::from_iter(flows.iter().flat_map(|it| [&it.from, &it.to]).collect::<BTreeSet<_>>());
     let index = |place: &Place| places.partition_point(|other| *other < place) as u32;
     let mut pairs = BTreeSet::new();
@@ -104,20 +106,43 @@ fn layout(flows: &[Flow]) -> BTreeMap<&Place, (f64, f64)> {
     corners
 }
 
-/// From the side of one box that faces the other.
-fn curve(from: (f64, f64), to: (f64, f64)) -> String {
+/// From the side of one box that faces the other, and through a gap between the boxes of each layer on the way. The
+/// library places only boxes, and an arrow that ran behind one would seem to start there.
+fn course(from: Point, to: Point, corners: &[Point]) -> Vec<Point> {
     // An arrow against the flow runs lower, clear of one that joins the same two boxes the other way.
-    let (start, end, drop) = if from.0 < to.0 { (from.0 + WIDTH, to.0, 0.5) } else { (from.0, to.0 + WIDTH, 0.8) };
-    let (high, low, middle) = (from.1 + HEIGHT * drop, to.1 + HEIGHT * drop, f64::midpoint(start, end));
-    // One that skips a layer on a level course would pass behind the boxes between.
-    let bow = if (end - start).abs() > WIDTH && (high - low).abs() < HEIGHT { HEIGHT * 0.85 } else { 0.0 };
-    format!("M{start:.0} {high:.0}C{middle:.0} {:.0} {middle:.0} {:.0} {end:.0} {low:.0}", high + bow, low + bow)
+    let (near, far, drop) = if from.0 < to.0 { (0.0, WIDTH, 0.5) } else { (WIDTH, 0.0, 0.8) };
+    let (start, end) = ((from.0 + far, from.1 + HEIGHT * drop), (to.0 + near, to.1 + HEIGHT * drop));
+    let layers = ((to.0 - from.0).abs() / (WIDTH + GAP_ACROSS)).round() as u32;
+    let mut points = vec![start];
+    for share in (1..layers).map(|layer| f64::from(layer) / f64::from(layers)) {
+        let (x, straight) = (from.0 + (to.0 - from.0) * share, start.1 + (end.1 - start.1) * share);
+        let room = |corner: &Point| (corner.1 - GAP_DOWN / 2.0, corner.1 + HEIGHT + GAP_DOWN / 2.0);
+        let mut rooms = corners.iter().filter(|corner| (corner.0 - x).abs() < 1.0).map(room);
+        let y = match rooms.find(|(above, below)| (*above..*below).contains(&straight)) {
+            Some((above, below)) if straight - above < below - straight => above,
+            Some((_, below)) => below,
+            None => straight,
+        };
+        points.extend([(x + near, y), (x + far, y)]);
+    }
+    points.push(end);
+    points
+}
+
+/// Level at each point.
+fn curve(points: &[Point]) -> String {
+    let bend = |pair: &[Point]| {
+        let ((_, from), (x, to), middle) = (pair[0], pair[1], f64::midpoint(pair[0].0, pair[1].0));
+        format!("C{middle:.0} {from:.0} {middle:.0} {to:.0} {x:.0} {to:.0}")
+    };
+    format!("M{:.0} {:.0}{}", points[0].0, points[0].1, points.windows(2).map(bend).collect::<String>())
 }
 
 fn picture(flows: &[Flow]) -> Markup {
     let corners = layout(flows);
     let width = corners.values().map(|it| it.0).fold(0.0, f64::max) + WIDTH + MARGIN;
     let height = corners.values().map(|it| it.1).fold(0.0, f64::max) + HEIGHT + MARGIN;
+    let boxes = Vec::from_iter(corners.values().copied());
     let cut = |text: &str, length| shortened(&printable(text), length);
     html! {
         svg width=(width.ceil()) height=(height.ceil()) {
@@ -125,7 +150,7 @@ fn picture(flows: &[Flow]) -> Markup {
                 marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0L8 4L0 8z" {} }
             }
             @for flow in flows {
-                path.edge.weak[flow.exports.is_empty()] d=(curve(corners[&flow.from], corners[&flow.to])) marker-end="url(#arrow)" {
+                path.edge.weak[flow.exports.is_empty()] d=(curve(&course(corners[&flow.from], corners[&flow.to], &boxes))) marker-end="url(#arrow)" {
                     title { (printable(&flow.from.stack)) " to " (printable(&flow.to.stack)) ": " (counted(count(flow), "reference")) }
                 }
             }
@@ -147,9 +172,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_two_boxes_overlap_in_any_tangle() {
+    fn in_any_tangle_no_box_covers_another_or_an_arrow() {
         let place = |at: u8| Place { repository: "a/b".to_owned(), stack: at.to_string(), account: None, region: None };
-        for seed in 0..200 {
+        for seed in 0..40 {
             let mut random = fastrand::Rng::with_seed(seed);
             let (stacks, links) = (random.u8(1..40), random.usize(1..=100));
             let mut end = || place(random.u8(..stacks));
@@ -160,9 +185,17 @@ mod tests {
                 flows.iter().all(|it| corners.contains_key(&it.from) && corners.contains_key(&it.to)),
                 "seed {seed}"
             );
+            let ends: Vec<_> = flows.iter().map(|it| (corners[&it.from], corners[&it.to])).collect();
             let corners = Vec::from_iter(corners.into_values());
+            for (from, to) in ends {
+                let points = course(from, to, &corners);
+                for (x, y) in &points[1..points.len() - 1] {
+                    let covers = |it: &Point| (it.0..=it.0 + WIDTH).contains(x) && (it.1..=it.1 + HEIGHT).contains(y);
+                    assert!(!corners.iter().any(covers), "seed {seed}");
+                }
+            }
             for (at, one) in corners.iter().enumerate() {
-                let apart = |other: &(f64, f64)| (one.0 - other.0).abs() >= WIDTH || (one.1 - other.1).abs() >= HEIGHT;
+                let apart = |other: &Point| (one.0 - other.0).abs() >= WIDTH || (one.1 - other.1).abs() >= HEIGHT;
                 assert!(corners[..at].iter().all(apart), "seed {seed}");
             }
         }

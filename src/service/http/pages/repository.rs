@@ -94,7 +94,7 @@ fn chart(weeks: &[Week]) -> Markup {
         html! { rect class=(class) x=(at as i64 * BAR_STEP + 1) y=(CHART_HEIGHT - height) width=(BAR_STEP - 2) height=(height) {} }
     };
     let summary = format!(
-        "Reviews in each of the last {WEEKS} weeks, at most {most}. The lower part of a bar is those that failed."
+        "Reviews a week over {WEEKS} weeks; the busiest had {most}. Failures are the lower, red part of a bar."
     );
     html! {
         @if most > 0 {
