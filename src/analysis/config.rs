@@ -70,7 +70,13 @@ struct Ignore {
     stack: Option<Glob>,
     subject: Option<Glob>,
     reason: Option<String>,
+    #[serde(default, deserialize_with = "date")]
     until: Option<NaiveDate>,
+}
+
+fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<NaiveDate>, D::Error> {
+    let refuse = |text: &str| de::Error::custom(format!("`until` is `{text}`, and must be a date such as 2027-03-01"));
+    Option::<String>::deserialize(deserializer)?.map(|text| text.parse().map_err(|_| refuse(&text))).transpose()
 }
 
 #[derive(Debug, Clone, serde::Deserialize)]
@@ -149,7 +155,8 @@ impl Config {
         // The templates' reader bounds depth and aliases, which serde_yaml does not.
         super::template::parse(&source)?;
         let config: Option<Self> = serde_yaml::from_str(&source.text).map_err(|error| {
-            let refusal = InputError::new(name, &error);
+            let cause = error.to_string();
+            let refusal = InputError::new(name, cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause));
             error.location().into_iter().fold(refusal, |refusal, place| refusal.at(place.line()))
         })?;
         let config = config.unwrap_or_default();

@@ -18,6 +18,10 @@ pub const SIDE_BYTES: u64 = 256 * MIB;
 pub const TEMPLATE_NODES: usize = 1_000_000;
 /// Values in all the templates of one side.
 pub const SIDE_NODES: usize = 10_000_000;
+/// How many of those a value in YAML counts as, since it takes longer to read.
+pub const YAML_WEIGHT: usize = 4;
+/// Entries in a CDK manifest: stacks, their assets, and stages.
+pub const MANIFEST_ENTRIES: usize = 100_000;
 /// Maps and lists inside each other.
 pub const DEPTH: usize = 128;
 /// Size of one evaluated value, roughly in bytes.
@@ -35,7 +39,7 @@ pub const REFERENCE_CHAIN: usize = 1_000;
 /// Pairs of values compared in one review.
 pub const COMPARISONS: usize = 20_000_000;
 /// Work on names with unknown parts, on one side. Trying one against another costs 1, and more if they look alike.
-pub const NAME_MATCHES: usize = 40_000_000;
+pub const NAME_MATCHES: usize = 20_000_000;
 /// Work on the links between stacks, on one side. Visiting an export, an import or a dependency costs 1.
 pub const LINK_STEPS: usize = 60_000_000;
 /// Findings that one review words. Past that, a report helps nobody.

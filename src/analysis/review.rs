@@ -61,8 +61,7 @@ pub fn review(base: Option<&Side>, head: &Side, context: &Context) -> Result<Rep
             ));
         }
         verdict.unchecked.extend(new.unchecked);
-        let report = report(case, verdict, head, context);
-        check_links(case, head).map(|()| report)
+        report(case, verdict, head, context)
     })
 }
 
@@ -144,9 +143,10 @@ fn no_plan(draft: &Draft, reason: &str) -> Unchecked {
     Unchecked { code: NO_PLAN.to_owned(), stack: draft.stack_name().to_owned(), reason }
 }
 
-fn report(case: Case<'_>, verdict: Verdict, head: &Side, context: &Context) -> Report {
+fn report(case: Case<'_>, verdict: Verdict, head: &Side, context: &Context) -> Result<Report, InputError> {
     let drafts = surest(verdict.drafts);
     let before = already(case, &drafts);
+    check_links(case, head)?;
     let mut report =
         Report { version: 1, stacks: case.head.stacks.len(), unchecked: verdict.unchecked, ..Report::default() };
     let mut introduced: Vec<(Finding, &Draft)> = Vec::new();
@@ -186,7 +186,8 @@ fn report(case: Case<'_>, verdict: Verdict, head: &Side, context: &Context) -> R
             .map(|it| it.identity())
             .chain(before.into_keys())
             .collect();
-        match plan::plan(case, &locks, tolerated, context.language) {
+        let steps = plan::plan(case, &locks, tolerated, context.language);
+        match check_links(case, head).map_or(Err("the stacks have too many links".to_owned()), |()| steps) {
             Ok(steps) => report.plan = steps,
             Err(reason) => report.unchecked.push(no_plan(locks[0], &reason)),
         }
@@ -212,5 +213,5 @@ fn report(case: Case<'_>, verdict: Verdict, head: &Side, context: &Context) -> R
     report.unchecked.dedup();
     report.graph = graph::concerned(introduced.iter().filter(|it| it.0.severity > Severity::Note).map(|it| it.1));
     report.findings = introduced.into_iter().map(|(finding, _)| finding).collect();
-    report
+    Ok(report)
 }

@@ -96,7 +96,7 @@ fn a_bad_config_is_refused_with_its_line() {
         ("stacks:\n  - {template: net.yaml, regoin: a}", "`regoin`"),
         ("rules:\n  export-remvoed: off", "unknown rule"),
         ("rules:\n  export-removed: fatal", "`fatal`"),
-        ("ignore:\n  - {rule: export-removed, until: soon}", "until"),
+        ("ignore:\n  - {rule: export-removed, until: 01/03/2027}", "a date such as 2027-03-01"),
         ("rules: {}\n\tignore: []", "YAML"),
     ] {
         removal(config).is_refused(&["head.yml:2", cause]);

@@ -115,3 +115,27 @@ fn too_many_stacks_findings_or_config_entries_are_refused() {
         .config(&format!("ignore:\n{ignore}"))
         .is_refused(&["`ignore`", "1000 entries"]);
 }
+
+#[test]
+fn a_manifest_with_too_many_entries_is_refused() {
+    let entries = lines(100_000, |n| format!(r#""A{n}": {{"type": "cdk:asset-manifest"}},"#));
+    let manifest = format!(r#"{{"artifacts": {{{entries} "S": {{"type": "cdk:cloud-assembly"}}}}}}"#);
+    new(&[("manifest.json", &manifest)]).is_refused(&["manifest.json", "100000 artifacts"]);
+}
+
+#[test]
+fn many_imports_of_one_name_are_ordinary_input() {
+    let uses = lines(10_000, |n| format!("  R{n}: {{Type: Custom::Use, Properties: {{V: !ImportValue «vpc¦id»}}}}"));
+    change(&[("net.yaml", &exporter("«vpc¦id»", "a")), ("app.yaml", &format!("Resources:\n{uses}"))])
+        .finds(&["error export-renamed net vpc"]);
+}
+
+#[test]
+fn too_many_names_with_unknown_parts_are_unchecked() {
+    let name = |kind: &str, n: usize| format!("!Sub '${{AWS::Region}}{}{kind}{n}${{AWS::Region}}'", "x".repeat(200));
+    let uses = lines(2_000, |n| format!("  R{n}: {{Type: Custom::Use, Properties: {{V: {{Fn::ImportValue: {}}}}}}}", name("i", n)));
+    let outputs = lines(200, |n| format!("  O{n}: {{Value: a, Export: {{Name: {}}}}}", name("e", n)));
+    new(&[("app.yaml", &format!("Resources:\n{uses}")), ("net.yaml", &format!("Outputs:\n{outputs}"))])
+        .finds(&[])
+        .unchecked(&["import-unknown", "name-limit"]);
+}

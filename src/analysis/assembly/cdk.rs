@@ -4,13 +4,15 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use serde::Deserialize;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::trace::Traces;
 use super::{Artifact, Declared, Environment, Root};
 use crate::analysis::InputError;
 use crate::analysis::bundle::{ASSEMBLY_MARK, MANIFEST, join_path, split_path};
+use crate::analysis::limits::{MANIFEST_ENTRIES, STACKS};
 use crate::analysis::template::Source;
 
 #[derive(Debug)]
@@ -26,9 +28,29 @@ pub struct CdkStack {
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a, 'a: 'de"))]
 struct Manifest<'a> {
-    #[serde(default, borrow)]
+    #[serde(default, borrow, deserialize_with = "bounded")]
     artifacts: BTreeMap<String, Entry<'a>>,
+}
+
+fn bounded<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Entry<'de>>, D::Error> {
+    struct Entries;
+    impl<'de> Visitor<'de> for Entries {
+        type Value = BTreeMap<String, Entry<'de>>;
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a map of artifacts")
+        }
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut entries = BTreeMap::new();
+            for _ in 0..=MANIFEST_ENTRIES {
+                let Some((id, entry)) = map.next_entry()? else { return Ok(entries) };
+                entries.insert(id, entry);
+            }
+            Err(de::Error::custom(format!("it lists more than {MANIFEST_ENTRIES} artifacts, which is the limit")))
+        }
+    }
+    deserializer.deserialize_map(Entries)
 }
 
 #[derive(Deserialize)]
@@ -39,7 +61,7 @@ struct Entry<'a> {
     environment: Option<String>,
     display_name: Option<String>,
     #[serde(default)]
-    dependencies: Vec<String>,
+    dependencies: BTreeSet<String>,
     #[serde(borrow)]
     properties: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -106,7 +128,7 @@ fn add_manifest(
             present(id, &format!("{}/{MANIFEST}", properties.directory_name))?;
             continue;
         }
-        if roots.len() > crate::analysis::limits::STACKS {
+        if roots.len() > STACKS {
             return super::check_size(roots.iter());
         }
         let document = artifact.template(&present(id, &properties.template_file)?)?;

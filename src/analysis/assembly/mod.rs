@@ -46,15 +46,18 @@ impl Artifact {
         let source = self.bundle.files.get(path).ok_or_else(|| InputError::new(path, "the file is missing"))?;
         let document = template::parse(source);
         // Aliases can make a short file cost as much as the largest before it is refused.
-        let wasted = |_| if source.text.contains('&') { limits::TEMPLATE_NODES / 20 } else { 0 };
-        let cost = document.as_ref().map_or_else(wasted, Document::node_count);
+        let wasted = |_| if source.text.contains('&') { limits::TEMPLATE_NODES / 10 } else { 0 };
+        // The index of a file's lines takes room too, even if they are blank.
+        let lines = memchr::memchr_iter(b'\n', source.text.as_bytes()).count();
+        let weight = if source.is_json() { 1 } else { limits::YAML_WEIGHT };
+        let cost = document.as_ref().map_or_else(wasted, |it| (weight * it.node_count()).max(lines / 4));
         self.nodes_left.set(self.nodes_left.get().saturating_sub(cost));
         let document = Rc::new(document?);
         if self.is_exhausted() {
-            let limit = limits::SIDE_NODES;
+            let (limit, in_yaml) = (limits::SIDE_NODES, limits::SIDE_NODES / limits::YAML_WEIGHT);
             return Err(InputError::new(
                 path,
-                format!("the templates hold more than {limit} values, which is the limit"),
+                format!("the templates hold more than {limit} values, or {in_yaml} in YAML, which is the limit"),
             ));
         }
         self.documents.borrow_mut().insert(path.to_owned(), document.clone());

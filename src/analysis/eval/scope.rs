@@ -90,7 +90,12 @@ impl Scope {
             "Fn::GetAtt" => self.attribute_path(argument).map(|(resource, name)| self.attribute(&resource, &name))?,
             "Fn::Sub" => self.substitute(argument)?,
             "Fn::Join" => two().map(|(delimiter, list)| functions::join(delimiter, list))?,
-            "Fn::Split" => two().map(|(delimiter, text)| functions::split(delimiter, text))?,
+            "Fn::Split" => {
+                let list = two().map(|(delimiter, text)| functions::split(delimiter, text))?;
+                // Short items take more room than they weigh.
+                self.lineage.fuel.burn(list.weight(usize::MAX));
+                list
+            }
             "Fn::Select" => two().map(|(index, list)| functions::select(index, list))?,
             "Fn::FindInMap" => self.find_in_map(argument)?,
             "Fn::If" => {

@@ -101,7 +101,7 @@ pub(super) fn bind(
             Some((declared, value)) => declared.typed(value),
             None => unset(),
         };
-        lineage.fuel.burn(RECORD_FUEL + value.weight(usize::MAX));
+        lineage.fuel.burn(RECORD_FUEL + 2 * value.weight(usize::MAX));
         (name, value)
     });
     let mut scope = Scope {

@@ -28,7 +28,12 @@ impl<'a> Holders<'a> {
         // A name with unknown parts that happens to fit a generated one says nothing.
         let importers =
             importers.into_iter().filter(|(it, _)| !offer.is_generated() || it.import().name == *offer.name());
-        let rated: Vec<_> = importers.map(|(it, sure)| (it, sure.min(holds(case, offer, it)))).collect();
+        let mut known = foldhash::HashMap::default();
+        let mut rate = |holder: &'a Use| {
+            let still = *known.entry(holder.stack.key()).or_insert_with(|| still_imports(case, offer, &holder.stack));
+            holds(case, offer, holder, still)
+        };
+        let rated: Vec<_> = importers.map(|(it, sure)| (it, sure.min(rate(it)))).collect();
         let mut foreign = foreign::matching(case.outside, LinkKind::Import, offer.name(), &offer.stack);
         foreign.retain(|(it, _)| !rated.iter().any(|(local, _)| foreign::is_same_stack(it, &local.stack)));
         let surety = rated.iter().map(|it| it.1).chain(foreign.iter().map(|it| it.1)).max();
@@ -68,9 +73,10 @@ impl<'a> Holders<'a> {
 
     /// The holders whose head goes on importing the name.
     pub fn staying(&self, case: Case<'_>, offer: &Offer) -> BTreeSet<&'a str> {
+        let mut seen = BTreeSet::new();
         self.local
             .iter()
-            .filter(|it| still_imports(case, offer, &it.stack) == Match::Certain)
+            .filter(|it| seen.insert(it.stack.key()) && still_imports(case, offer, &it.stack) == Match::Certain)
             .map(|it| &*it.stack.name)
             .collect()
     }
@@ -102,10 +108,12 @@ fn still_imports(case: Case<'_>, offer: &Offer, importer: &Stack) -> Match {
     let Some(now) = case.head.stack(importer.key()) else { return Match::No };
     let rate = |name: &Value| match name {
         _ if name == offer.name() => Match::Certain,
+        _ if names::ends_differ(name, offer.name()) => Match::No,
         _ if names::is_telling(name) && case.head.afford(10) && !names::differ(name, offer.name()) => Match::Possible,
         _ => Match::No,
     };
-    let imports = now.survey.imports.iter().filter(|it| case.head.afford(1) && it.holder.section != "Conditions");
+    let imports =
+        now.survey.imports.iter().take_while(|_| case.head.afford(1)).filter(|it| it.holder.section != "Conditions");
     let surest = imports.map(|it| rate(&it.name)).max().unwrap_or(Match::No).min(case.head.together(now, &offer.stack));
     if now.macro_name.is_some() { surest.max(Match::Possible) } else { surest }
 }
@@ -128,13 +136,13 @@ fn has_other_source(case: Case<'_>, offer: &Offer, importer: &Stack) -> bool {
     })
 }
 
-fn holds(case: Case<'_>, offer: &Offer, holder: &Use) -> Match {
+fn holds(case: Case<'_>, offer: &Offer, holder: &Use, still: Match) -> Match {
     let (exporter, importer) = (&offer.stack, &holder.stack);
     let as_written = holder.import().guard.is_true() && !importer.may_rewrite(holder.import().node);
     let sure = if as_written && !has_other_source(case, offer, importer) { Match::Certain } else { Match::Possible };
     let stays = |stack: &Stack| case.head.stack(stack.key()).is_some();
     let one_root = exporter.root().key == importer.root().key;
-    match still_imports(case, offer, importer) {
+    match still {
         _ if is_left_behind(case, importer) => sure,
         Match::Certain => sure,
         // Deleted together, they go in whichever order works.
