@@ -5,13 +5,15 @@ use std::path::Path;
 const CRATE: [&str; 4] = ["analysis", "render", "service", "cli"];
 const ANALYSIS: [&str; 9] = ["template", "schema", "bundle", "assembly", "eval", "seams", "rules", "plan", "review"];
 
-/// The text of each source file of a module.
+/// The text of each source file of a module, up to its unit tests.
 fn sources(module: &str) -> Vec<(String, String)> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(module);
     let files = walkdir::WalkDir::new(if path.is_dir() { path } else { path.with_extension("rs") });
     let files = files.into_iter().map(|entry| entry.unwrap().into_path());
     let files = files.filter(|path| path.extension().is_some_and(|it| it == "rs"));
-    files.map(|path| (path.display().to_string(), std::fs::read_to_string(path).unwrap())).collect()
+    let code =
+        |path: &Path| std::fs::read_to_string(path).unwrap().split("#[cfg(test)]\nmod tests {").take(1).collect();
+    files.map(|path| (path.display().to_string(), code(&path))).collect()
 }
 
 /// Whether a path that starts with `parent::` goes on to `module`, also inside braces.

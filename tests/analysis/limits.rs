@@ -133,7 +133,9 @@ fn many_imports_of_one_name_are_ordinary_input() {
 #[test]
 fn too_many_names_with_unknown_parts_are_unchecked() {
     let name = |kind: &str, n: usize| format!("!Sub '${{AWS::Region}}{}{kind}{n}${{AWS::Region}}'", "x".repeat(200));
-    let uses = lines(2_000, |n| format!("  R{n}: {{Type: Custom::Use, Properties: {{V: {{Fn::ImportValue: {}}}}}}}", name("i", n)));
+    let uses = lines(2_000, |n| {
+        format!("  R{n}: {{Type: Custom::Use, Properties: {{V: {{Fn::ImportValue: {}}}}}}}", name("i", n))
+    });
     let outputs = lines(200, |n| format!("  O{n}: {{Value: a, Export: {{Name: {}}}}}", name("e", n)));
     new(&[("app.yaml", &format!("Resources:\n{uses}")), ("net.yaml", &format!("Outputs:\n{outputs}"))])
         .finds(&[])
