@@ -117,7 +117,9 @@ async fn run(mut settings: Settings, listener: TcpListener, database: &Database,
         tokio::time::sleep(jobs::GRACE).await;
     };
     // A client that never finishes its request must not hold up the exit.
-    let requests = async { tokio::select! { served = server => served, () = overdue => Ok(()) } };
+    let requests = async {
+        tokio::select! { served = server => served, () = overdue => Ok(()) }
+    };
     let (served, ()) = tokio::join!(requests, jobs::work(app, database, shutdown.clone()));
     Ok(served?)
 }
