@@ -43,7 +43,7 @@ fn a_base_that_is_still_building_is_waited_for() {
     world.commit(repository, "main", base());
     let run = world.push_run(repository, "main", SYNTH);
     let pull = world.propose(repository, rename());
-    world.expect(pull, "in_progress", &["base"]);
+    world.expect(pull, "in_progress", &["Waiting for the templates of the base"]);
     world.finish(run);
     assert_eq!(world.check(pull).conclusions, ["failure"]);
 }

@@ -17,8 +17,10 @@ fn fails_once(world: &World, pull: i64) {
 fn stalled_review(world: &World) -> i64 {
     let repository = world.project(base());
     let downloads = world.requests("/blob/");
+    let pull = world.open(repository, rename());
+    world.settle();
     world.hub().downloads_stall = true;
-    let pull = world.propose(repository, rename());
+    world.finish(world.pull_run(pull, SYNTH));
     eventually("the download", || (world.requests("/blob/") > downloads).then_some(()));
     pull
 }
@@ -117,10 +119,7 @@ fn a_review_survives_kill_9() {
 fn a_job_that_keeps_killing_its_process_is_given_up_on() {
     let mut world = World::new();
     let pull = stalled_review(&world);
-    crash_and_restart(
-        &mut world,
-        "UPDATE job_starts SET starts = 3; DELETE FROM stackseam_queue._private_jobs WHERE locked_at IS NULL",
-    );
+    crash_and_restart(&mut world, "UPDATE job_starts SET starts = 3");
     world.expect(pull, "neutral", &["could not finish", "died"]);
 }
 

@@ -61,6 +61,10 @@ fn a_repository_without_stacks_gets_no_check() {
     world.settle();
     assert_eq!(world.hub().checks.len(), 0);
 
+    let pull = world.open(repository, base());
+    world.end(world.pull_run(pull, SYNTH), "success");
+    world.expect(pull, "neutral", &["actions/upload-artifact"]);
+
     let commits = json!([{ "added": ["app/cdk.json"] }]);
     world.event("push", repository, json!({ "ref": "refs/heads/main", "deleted": false, "commits": commits }));
     let pull = world.open(repository, unrelated("now with an app"));

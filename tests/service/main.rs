@@ -11,6 +11,7 @@ mod operating;
 mod organization;
 mod pages;
 mod reviews;
+mod scale;
 mod server;
 mod setup;
 mod templates;

@@ -87,8 +87,11 @@ fn bad_input_is_named_and_never_passes() {
     let pull = world.propose(repository, vec![(CONFIG, "\nrulez: {}\n".to_owned())]);
     world.expect(pull, "neutral", &["stackseam.yml:2", "rulez"]);
 
-    let uploads =
-        [(b"PK\x03\x04 cut short".to_vec(), "damaged"), (vec![0; 2 << 20], "1 MiB"), (zipped(&[].into()), "template")];
+    let uploads = [
+        (b"PK\x03\x04 cut short".to_vec(), "damaged"),
+        (vec![0; 2 << 20], "1 MiB"),
+        (zipped(&[].into()), "include-hidden-files"),
+    ];
     for (bytes, cause) in uploads {
         let pull = world.open(repository, safe());
         let run = world.pull_run(pull, SYNTH);

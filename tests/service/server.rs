@@ -1,5 +1,6 @@
 //! The binary under test, with the private Postgres that it starts.
 
+use std::cell::RefCell;
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -16,7 +17,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions, Row};
+use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection, Row};
 use tokio::runtime::Runtime;
 
 pub const SECRET: &str = "a secret for tests";
@@ -57,6 +58,7 @@ pub struct Server {
     folder: tempfile::TempDir,
     settings: Vec<(String, String)>,
     process: Option<Child>,
+    connection: RefCell<Option<PgConnection>>,
     pub address: String,
 }
 
@@ -77,7 +79,7 @@ impl Server {
         ];
         let settings =
             usual.iter().chain(settings).map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
-        Self { folder, settings, process: None, address: String::new() }
+        Self { folder, settings, process: None, connection: RefCell::default(), address: String::new() }
     }
 
     fn path(&self, tail: &str) -> PathBuf {
@@ -124,6 +126,7 @@ impl Server {
     }
 
     pub fn wait(&mut self) -> ExitStatus {
+        self.connection.take();
         self.process.take().unwrap().wait().unwrap()
     }
 
@@ -141,8 +144,12 @@ impl Server {
     pub fn try_sql(&self, sql: &str) -> Result<Vec<String>, sqlx::Error> {
         let options = PgConnectOptions::new_without_pgpass().socket(self.path("postgres")).port(5432);
         RUNTIME.block_on(async {
-            let mut connection = options.username("stackseam").database("postgres").connect().await?;
+            let mut connection = match self.connection.take() {
+                Some(open) => open,
+                None => options.username("stackseam").database("postgres").connect().await?,
+            };
             let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await?;
+            self.connection.replace(Some(connection));
             rows.iter().map(|row| row.try_get(0)).collect()
         })
     }

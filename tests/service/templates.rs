@@ -9,7 +9,8 @@ pub const TOPIC: &str = "core-TopicArn";
 
 /// One topic for each name, known by its place in the list.
 pub fn exporter(names: &[&str]) -> String {
-    let topics: String = (0..3).map(|at| format!("  Topic{at}:\n    Type: AWS::SNS::Topic\n")).collect();
+    let topics: String =
+        (0..names.len().max(3)).map(|at| format!("  Topic{at}:\n    Type: AWS::SNS::Topic\n")).collect();
     let output = |(at, name)| format!("  Arn{at}:\n    Value: !Ref Topic{at}\n    Export:\n      Name: {name}\n");
     let outputs: String = names.iter().enumerate().map(output).collect();
     format!("Resources:\n{topics}{}{outputs}", if names.is_empty() { "" } else { "Outputs:\n" })

@@ -63,10 +63,11 @@ impl World {
         self.hub().requests.iter().filter(|line| line.contains(part)).count()
     }
 
-    /// Waits until no job is due. A job that failed is made due at once.
+    /// Waits until only jobs that were put off on purpose are left. A job that failed is made due at once.
     pub fn settle(&self) {
         let sql = "UPDATE stackseam_queue._private_jobs SET run_at = now() WHERE attempts > 0 AND run_at > now();
-                   SELECT 'job' FROM stackseam_queue.jobs WHERE locked_at IS NOT NULL OR attempts < max_attempts AND run_at <= now()";
+                   SELECT 'job' FROM stackseam_queue.jobs
+                   WHERE locked_at IS NOT NULL OR attempts < max_attempts AND (run_at <= now() OR key NOT LIKE '%:later')";
         eventually("the queue to drain", || self.server.try_sql(sql).ok().filter(Vec::is_empty));
     }
 
