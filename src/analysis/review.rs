@@ -129,7 +129,7 @@ fn surest(mut drafts: Vec<Draft>) -> Vec<Draft> {
 /// What the base has wrong by itself. Only stacks with a finding in the head matter.
 fn already(case: Case<'_>, drafts: &[Draft]) -> HashMap<Identity, Severity> {
     let mut verdict = Verdict::default();
-    let roots: HashSet<_> = drafts.iter().map(|draft| &draft.stack.root().key).collect();
+    let roots: HashSet<_> = drafts.iter().filter(|it| it.lock.is_none()).map(|it| &it.stack.root().key).collect();
     if !roots.is_empty() {
         let stacks: Vec<_> =
             case.base.stacks.iter().filter(|stack| roots.contains(&stack.root().key)).cloned().collect();
@@ -180,13 +180,8 @@ fn report(case: Case<'_>, verdict: Verdict, head: &Side, context: &Context) -> R
         it.lock.is_some() && it.severity == Severity::Error && wanted.contains(&super::finding::fingerprint(it))
     });
     if !locks.is_empty() {
-        let tolerated = others
-            .iter()
-            .filter(|it| it.severity == Severity::Error)
-            .map(|it| it.identity())
-            .chain(before.into_keys())
-            .collect();
-        let steps = plan::plan(case, &locks, tolerated, context.language);
+        let tolerated = others.iter().filter(|it| it.severity == Severity::Error).map(|it| it.identity()).collect();
+        let steps = plan::plan(case, &locks, tolerated, &verdict.unsteady, context.language);
         match check_links(case, head).map_or(Err("the stacks have too many links".to_owned()), |()| steps) {
             Ok(steps) => report.plan = steps,
             Err(reason) => report.unchecked.push(no_plan(locks[0], &reason)),

@@ -115,8 +115,8 @@ pub(super) fn bind(
         overflowed: Cell::new(false),
     };
     let refuse = |limit: Overflow| InputError::new(&document.source.path, limit).within(&root.artifact.bundle.name);
-    // The search comes first because it also draws the text into the cache, which the walks below would do slowly.
-    if foreach::has_loops(&document) && document.root().get("Transform").is_some() {
+    document.warm();
+    if document.root().get("Transform").is_some() && foreach::has_loops(&document) {
         // A collection may depend on conditions, and conditions may be written as loops.
         scope.decide_conditions();
         scope.document = Rc::new(foreach::expand(&scope).map_err(refuse)?);

@@ -11,6 +11,7 @@ mod search;
 mod steps;
 mod suggestion;
 mod twins;
+use std::rc::Rc;
 
 use foldhash::HashSet;
 pub use mend::edits;
@@ -26,11 +27,12 @@ pub fn plan(
     case: Case<'_>,
     errors: &[&Draft],
     tolerated: HashSet<Identity>,
+    unsteady: &HashSet<Rc<str>>,
     language: Language,
 ) -> Result<Vec<Step>, String> {
     errors.iter().find_map(|draft| obstacles::of(case, draft)).map_or(Ok(()), Err)?;
     let locks: Vec<_> = errors.iter().filter_map(|draft| draft.lock.as_ref()).collect();
-    let search = Search { case, tolerated };
+    let search = Search { case, tolerated, unsteady };
     let Some(order) = search.reorder(&locks) else {
         return steps::of(case, &search.route(errors)?, language);
     };

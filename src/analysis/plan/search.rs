@@ -51,6 +51,8 @@ pub struct Search<'a> {
     pub case: Case<'a>,
     /// Errors that are not the plan's to mend.
     pub tolerated: HashSet<Identity>,
+    /// The stacks whose exports differ between base and head.
+    pub unsteady: &'a HashSet<Rc<str>>,
 }
 
 pub fn is_gone(draft: &Draft) -> bool {
@@ -70,13 +72,32 @@ impl Search<'_> {
         let edited: Vec<_> =
             to.stacks.iter().filter(|it| !is_in(self.case.base, it) && !is_in(self.case.head, it)).cloned().collect();
         let mut verdict = Verdict::default();
-        rules::export_changes(case, &mut verdict);
-        rules::standing(case, &edited, &mut verdict);
+        // What the review has already found in order between these very stacks needs no second look.
+        let is_settled = |old: &&Rc<Stack>| {
+            std::ptr::eq(from, self.case.base)
+                && !self.unsteady.contains(old.key())
+                && to.stack(old.key()).is_some_and(|new| is_in(self.case.head, new))
+        };
+        let open: Vec<_> = from.stacks.iter().filter(|old| !is_settled(old)).cloned().collect();
+        rules::export_changes(case, &open, &mut verdict);
+        if !std::ptr::eq(to, self.case.head) {
+            rules::standing_errors(case, &edited, &mut verdict);
+        }
         verdict.errors().filter(|draft| !self.tolerated.contains(&draft.identity())).cloned().collect()
     }
 
     fn must_pass(&self, from: &Estate, to: &Estate, outside: &Outside) -> Result<(), String> {
         self.errors(from, to, outside).first().map_or(Ok(()), |draft| Err(refusal(draft)))
+    }
+
+    /// The step that edits the base, whose own faults are not the plan's.
+    fn must_loosen(&self, loosened: &Estate) -> Result<(), String> {
+        let Case { base, outside, .. } = self.case;
+        let mut own = Verdict::default();
+        rules::standing_errors(Case { head: base, ..self.case }, &base.stacks, &mut own);
+        let own: HashSet<_> = own.errors().map(Draft::identity).collect();
+        let errors = self.errors(base, loosened, outside);
+        errors.iter().find(|draft| !own.contains(&draft.identity())).map_or(Ok(()), |draft| Err(refusal(draft)))
     }
 
     /// The other repositories, once they have let go of these exports.
@@ -127,7 +148,7 @@ impl Search<'_> {
             errors = self.errors(start, &route.target, &self.without(released.iter()));
             if errors.is_empty() {
                 if let Some(loosened) = &route.loosened {
-                    self.must_pass(self.case.base, loosened, self.case.outside)?;
+                    self.must_loosen(loosened)?;
                 }
                 if !kept.is_empty() {
                     self.must_pass(

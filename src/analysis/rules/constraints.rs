@@ -78,7 +78,8 @@ fn member_fit(declaration: Node<'_>, declared: ParameterType, value: &str, patte
         Some(text) => text == value || node.kind() == Kind::Ambiguous || number.is_some() && decimal(text) == number,
         None => true,
     };
-    if !allowed.is_empty() && !allowed.iter().any(admits) && !(declared.list && declared.member != Member::String) {
+    let applies = !allowed.is_empty() && (!declared.list || declared.member == Member::String);
+    if applies && !allowed.iter().any(admits) {
         let allowed = allowed.iter().filter_map(|node| node.text());
         let meant = allowed.clone().find(|text| text.eq_ignore_ascii_case(value.trim())).map(str::to_owned);
         return breaks(format!("is not among the allowed values, {}", series(allowed)), meant);

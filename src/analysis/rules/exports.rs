@@ -14,9 +14,10 @@ use crate::analysis::text::{agreeing, quoted, series};
 /// Far past CloudFormation's quota of outputs.
 const MOST_ADDED: usize = 400;
 
-pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
+/// `stacks` are the base's.
+pub fn judge(case: Case<'_>, stacks: &[Rc<Stack>], verdict: &mut Verdict) {
     let comparer = Comparer::new(case.base, case.head);
-    for stack in &case.base.stacks {
+    for stack in stacks {
         let now = case.head.stack(stack.key());
         if now.is_some_and(|now| Rc::ptr_eq(now, stack)) {
             continue;
@@ -48,7 +49,12 @@ pub fn part(offer: &Offer, key: &str) -> NodeId {
     output.get(key).map(|node| node.get("Name").unwrap_or(node)).unwrap_or(output).id()
 }
 
-impl Export<'_> {
+impl<'a> Export<'a> {
+    fn holders(&self, verdict: &mut Verdict) -> Holders<'a> {
+        verdict.unsteady.insert(self.offer.stack.key().clone());
+        Holders::of(self.case, self.offer)
+    }
+
     fn judge(&self, verdict: &mut Verdict) {
         let old = self.offer.output();
         let namesakes = self.case.head.exports.named(self.offer.name());
@@ -71,7 +77,7 @@ impl Export<'_> {
         if !kept.is_empty() && old.guard.implies(&exists) {
             return self.judge_value(&kept, verdict);
         }
-        let holders = Holders::of(self.case, self.offer);
+        let holders = self.holders(verdict);
         let left_behind = is_left_behind(self.case, &self.offer.stack);
         let claimant = self.claimant().filter(|_| kept.is_empty());
         let unwanted = holders.released || holders.surety == Match::No && self.offer.is_generated();
@@ -265,7 +271,7 @@ impl Export<'_> {
         else {
             return;
         };
-        let holders = Holders::of(self.case, self.offer);
+        let holders = self.holders(verdict);
         let unheld = holders.surety == Match::No;
         if holders.released || unheld && self.offer.is_generated() {
             return;

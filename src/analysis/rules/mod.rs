@@ -43,6 +43,8 @@ pub struct Case<'a> {
 pub struct Verdict {
     pub drafts: Vec<Draft>,
     pub unchecked: Vec<Unchecked>,
+    /// Keys of the stacks with an export that goes or changes, whether or not that is a fault.
+    pub unsteady: foldhash::HashSet<Rc<str>>,
     /// Findings past the limit were left out.
     pub overflowed: bool,
 }
@@ -76,20 +78,26 @@ impl Verdict {
 /// Every rule.
 pub fn judge(case: Case<'_>) -> Verdict {
     let mut verdict = Verdict::default();
-    exports::judge(case, &mut verdict);
+    exports::judge(case, &case.base.stacks, &mut verdict);
     cross_region::judge(case, &mut verdict);
     parameters::contracts(case, &mut verdict);
     foreign::judge(case, &mut verdict);
+    outputs::unused(case, &mut verdict);
     standing(case, &case.head.stacks, &mut verdict);
     verdict
 }
 
 /// The rules that a side can break all by itself. Of the rules about one stack, only `stacks` are judged.
 pub fn standing(case: Case<'_>, stacks: &[Rc<Stack>], verdict: &mut Verdict) {
+    imports::unresolved(case, verdict);
+    standing_errors(case, stacks, verdict);
+}
+
+/// Those of them that can give an error.
+pub fn standing_errors(case: Case<'_>, stacks: &[Rc<Stack>], verdict: &mut Verdict) {
     let patterns = pattern::Patterns::default();
     duplicates::judge(case, verdict);
     ordering::judge(case, verdict);
-    imports::unresolved(case, verdict);
     for stack in stacks {
         if verdict.overflowed {
             return;

@@ -51,7 +51,7 @@ pub fn judge(case: Case<'_>, stack: &Rc<Stack>, verdict: &mut Verdict) {
         }
     }
     for offer in Offer::all(stack) {
-        for draft in [invalid_name(&offer), invalid_value(&offer), unused(case, &offer)].into_iter().flatten() {
+        for draft in [invalid_name(&offer), invalid_value(&offer)].into_iter().flatten() {
             verdict.add_unless_rewritten(draft.when(&offer.output().guard));
         }
     }
@@ -207,32 +207,28 @@ pub fn of_any_outcome(value: &Value, mut fault: impl FnMut(&Value) -> Option<Dra
     Some(draft.proven(always))
 }
 
-fn unused(case: Case<'_>, offer: &Offer) -> Option<Draft> {
-    let (stack, name) = (&offer.stack, offer.name());
-    let kept = offer.output().id.ends_with(KEPT) || offer.is_generated() && stack.root().cdk().is_some();
-    let imported = || {
-        case.head.imports.named(name).next().is_some()
-            || !foreign::matching(case.outside, LinkKind::Import, name, stack).is_empty()
-    };
+/// Said once, by the change that keeps the export or drops its last importer.
+pub fn unused(case: Case<'_>, verdict: &mut Verdict) {
     // `Fn::GetStackOutput` needs the output that holds the export.
-    let is_read = || {
-        let mut reads = case.head.stacks.iter().flat_map(|it| &it.survey.reads);
-        reads.any(|it| it.arguments.field("OutputName").and_then(Value::text) == Some(&*offer.output().id))
-    };
-    if !kept || imported() || is_read() {
-        return None;
+    let [read_before, read] = [case.base, case.head].map(|estate| {
+        let reads = estate.stacks.iter().flat_map(|it| &it.survey.reads);
+        reads.filter_map(|it| it.arguments.field("OutputName")?.text()).collect::<foldhash::HashSet<_>>()
+    });
+    for offer in &case.head.exports.all {
+        let (stack, name, id) = (&offer.stack, offer.name(), &*offer.output().id);
+        let kept = || id.ends_with(KEPT) || offer.is_generated() && stack.root().cdk().is_some();
+        let is_news = || {
+            case.base.imports.named(name).next().is_some()
+                || read_before.contains(id)
+                || case.base.exports.named(name).next().is_none()
+        };
+        let used = case.head.imports.named(name).next().is_some() || read.contains(id);
+        if used || !is_news() || !kept() || !foreign::matching(case.outside, LinkKind::Import, name, stack).is_empty() {
+            continue;
+        }
+        let message = format!("No stack in sight imports the kept export {} any more.", quoted(name));
+        let fix = "Once this change is deployed everywhere, remove the code that keeps the export.";
+        let draft = Draft::new(&EXPORT_UNUSED, stack, name, message, fix).at(stack, offer.output().node, "the export");
+        verdict.add_unless_rewritten(draft.because("No stack in sight imports them any more.".to_owned()));
     }
-    let fix = "Once this change is deployed everywhere, remove the code that keeps the export.";
-    let draft = Draft::new(
-        &EXPORT_UNUSED,
-        stack,
-        name,
-        format!("No stack in sight imports the kept export {} any more.", quoted(name)),
-        fix,
-    );
-    Some(
-        draft
-            .at(stack, offer.output().node, "the export")
-            .because("No stack in sight imports them any more.".to_owned()),
-    )
 }

@@ -10,6 +10,7 @@ use crate::analysis::assembly::Declared;
 use crate::analysis::eval::{Fuel, Stack, dependencies};
 
 type Key = Rc<str>;
+type Resources = Rc<HashSet<String>>;
 
 #[derive(Debug, Default)]
 pub struct Order {
@@ -18,7 +19,7 @@ pub struct Order {
     /// Roots that wait, or are waited for.
     ordered: HashSet<Key>,
     /// For a stack's key and one of its resources, all the resources that it waits for.
-    awaited: RefCell<HashMap<(Key, String), Rc<HashSet<String>>>>,
+    awaited: RefCell<HashMap<(Key, String), Resources>>,
 }
 
 impl Order {

@@ -96,6 +96,12 @@ impl Document {
         self.text_bytes
     }
 
+    /// Draws the document into the processor's cache in one sweep. A walk that hops through it cold is far slower.
+    pub fn warm(&self) {
+        let text = self.source.text.as_bytes().iter().step_by(64).copied();
+        std::hint::black_box(text.chain(self.slots.iter().step_by(3).map(|slot| slot.flags)).fold(0, |a, b| a | b));
+    }
+
     /// An entry of a top-level section, such as one resource.
     pub fn entry(&self, section: &str, id: &str) -> Option<Node<'_>> {
         self.root().get(section)?.get(id)
