@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::template::{self, Source};
+use super::template::{self, Source, Text};
 use super::{InputError, limits};
 
 pub const MANIFEST: &str = "manifest.json";
@@ -14,6 +14,9 @@ pub const MANIFEST: &str = "manifest.json";
 pub const COMMIT_FILE: &str = "stackseam-commit";
 /// CDK writes a file of this name into every cloud assembly.
 pub const ASSEMBLY_MARK: &str = "cdk.out";
+
+/// A smaller file is not worth a mapping of its own.
+const MAPPED_BYTES: u64 = 32 * 1024;
 
 #[derive(Debug, Clone, Default)]
 pub struct Bundle {
@@ -101,7 +104,12 @@ impl Bundle {
         }
         let mut reader = Collector::new(name, paths.keys(), budget);
         for (path, on_disk) in &paths {
-            reader.read(path, File::open(on_disk).map_err(|error| InputError::new(path, error).within(name))?)?;
+            let failed = |error: io::Error| InputError::new(path, error).within(name);
+            let file = File::open(on_disk).map_err(failed)?;
+            match file.metadata().map_err(failed)?.len() {
+                ..MAPPED_BYTES => reader.read(path, file)?,
+                size => reader.add(path, |most| Ok((Text::map(&file, size.min(most) as usize)?, size.min(most))))?,
+            }
         }
         Ok(reader.bundle)
     }
@@ -172,22 +180,25 @@ struct Collector<'a> {
     /// Folders that hold a manifest.
     assemblies: BTreeSet<&'a str>,
     budget: &'a mut u64,
-    buffer: Vec<u8>,
 }
 
 impl<'a> Collector<'a> {
     fn new(name: &str, paths: impl IntoIterator<Item = &'a String>, budget: &'a mut u64) -> Self {
         let manifests = paths.into_iter().map(|path| split_path(path)).filter(|(_, name)| *name == MANIFEST);
         let assemblies = manifests.map(|(folder, _)| folder).collect();
-        Self {
-            bundle: Bundle { name: name.to_owned(), files: BTreeMap::new() },
-            assemblies,
-            budget,
-            buffer: Vec::new(),
-        }
+        Self { bundle: Bundle { name: name.to_owned(), files: BTreeMap::new() }, assemblies, budget }
     }
 
     fn read(&mut self, path: &str, content: impl Read) -> Result<(), InputError> {
+        self.add(path, |most| {
+            let mut bytes = Vec::new();
+            let size = content.take(most).read_to_end(&mut bytes)?;
+            Ok((Text::decode(&bytes), size as u64))
+        })
+    }
+
+    /// `load` gives the text of at most so many bytes, and how many those were.
+    fn add(&mut self, path: &str, load: impl FnOnce(u64) -> io::Result<(Text, u64)>) -> Result<(), InputError> {
         let (folder, name) = split_path(path);
         let in_assembly = self.assemblies.contains(folder);
         if in_assembly && name == "tree.json" {
@@ -195,10 +206,9 @@ impl<'a> Collector<'a> {
         }
         let describes = name == MANIFEST || [".metadata.json", ".assets.json"].iter().any(|it| name.ends_with(it));
         let limit = if in_assembly && describes { limits::MANIFEST_BYTES } else { limits::TEMPLATE_BYTES };
-        self.buffer.clear();
-        let size = content.take(limit + 1).read_to_end(&mut self.buffer).map_err(|error| {
+        let (text, size) = load(limit + 1).map_err(|error| {
             InputError::new(path, format!("the file is damaged or unreadable: {error}")).within(&self.bundle.name)
-        })? as u64;
+        })?;
         *self.budget = self.budget.checked_sub(size).ok_or_else(|| {
             let limit = limits::mebibytes(limits::SIDE_BYTES);
             InputError::new(
@@ -206,7 +216,7 @@ impl<'a> Collector<'a> {
                 format!("the JSON and YAML files add up to more than {limit}, which is the limit"),
             )
         })?;
-        let source = Source::decode(path, &self.buffer);
+        let source = Source::of(path, text);
         let needed = [COMMIT_FILE, ASSEMBLY_MARK].contains(&name)
             || in_assembly && (describes || name.contains(".template."))
             || template::may_be_template(&source.text);

@@ -29,7 +29,7 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
         same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
     };
     pairs.by(|root| root.path().to_owned(), may_rename);
-    let text = |root: &Root| digest([root.document.source.text.as_str()]);
+    let text = |root: &Root| digest([&*root.document.source.text]);
     pairs.by(|root| text(root) + split_path(root.path()).1, may_rename);
     pairs.by_content(may_rename);
 

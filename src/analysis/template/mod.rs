@@ -5,6 +5,7 @@ mod json;
 mod patch;
 mod scalar;
 mod source;
+mod text;
 mod tree;
 mod yaml;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use builder::{Builder, Overflow};
 pub use patch::{Addition, Patch};
 pub use source::Source;
+pub use text::Text;
 pub use tree::{Document, Kind, Node, NodeId, names_function};
 
 use super::{InputError, limits};

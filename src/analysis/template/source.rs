@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use super::Text;
+
 const COUNTED_BYTES: usize = 256 * 1024;
 
 /// One file of an artifact.
@@ -9,18 +11,21 @@ const COUNTED_BYTES: usize = 256 * 1024;
 pub struct Source {
     /// Relative to the artifact, with forward slashes.
     pub path: String,
-    pub text: String,
+    pub text: Text,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() }
+        Self::of(path, text.into().into())
     }
 
-    /// UTF-8, or whatever a byte order mark says.
+    pub fn of(path: impl Into<String>, text: Text) -> Self {
+        Self { path: path.into(), text, line_starts: OnceLock::new() }
+    }
+
     pub fn decode(path: impl Into<String>, bytes: &[u8]) -> Self {
-        Self::new(path, encoding_rs::UTF_8.decode(bytes).0)
+        Self::of(path, Text::decode(bytes))
     }
 
     fn line_starts(&self) -> &[u32] {
