@@ -19,7 +19,7 @@ pub const TEMPLATE_NODES: usize = 1_000_000;
 /// Values in all the templates of one side.
 pub const SIDE_NODES: usize = 10_000_000;
 /// How many of those a value in YAML counts as, since it takes longer to read.
-pub const YAML_WEIGHT: usize = 4;
+pub const YAML_WEIGHT: usize = 6;
 /// Entries in a CDK manifest: stacks, their assets, and stages.
 pub const MANIFEST_ENTRIES: usize = 100_000;
 /// Maps and lists inside each other.
@@ -42,6 +42,8 @@ pub const COMPARISONS: usize = 20_000_000;
 pub const NAME_MATCHES: usize = 20_000_000;
 /// Work on the links between stacks, on one side. Visiting an export, an import or a dependency costs 1.
 pub const LINK_STEPS: usize = 60_000_000;
+/// Imports that one plan gets out of the way.
+pub const PLANNED_IMPORTS: usize = 5_000;
 /// Findings that one review words. Past that, a report helps nobody.
 pub const FINDINGS: usize = 20_000;
 /// Length of an `AllowedPattern`, and of a value that is matched against one.

@@ -47,3 +47,29 @@ fn malformed_functions_are_unknown() {
             .unchecked(&["export-name-unknown"]);
     }
 }
+
+#[test]
+fn json_with_a_comment_is_refused_as_json() {
+    let text = "// the network\n{\"AWSTemplateFormatVersion\": \"2010-09-09\"}";
+    new(&[]).file("head/net.json", text).is_refused(&["head/net.json:1", "not valid JSON"]);
+}
+
+#[test]
+fn a_large_file_reads_alike_in_every_encoding() {
+    let padding = "# é\r\n".repeat(10_000);
+    let text = format!("{padding}AWSTemplateFormatVersion: x\r\nOutputs: {{A: {{Value: [a]}}}}\r\n");
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1 = text.chars().map(|c| c as u8).collect();
+    for bytes in [text.clone().into_bytes(), format!("\u{feff}{text}").into_bytes(), utf16, latin1] {
+        new(&[]).file("head/net.yaml", bytes).finds(&["error output-not-string net A"]);
+    }
+}
+
+#[test]
+fn a_rain_module_is_no_stack() {
+    let module = ("module.yaml", "Parameters: {Empty: {Type: Boolean}}");
+    new(&[module]).finds(&["error parameter-type-invalid module Empty"]);
+    new(&[module, ("app.yaml", "Resources: {Site: {Type: !Rain::Module module.yaml}}")])
+        .finds(&[])
+        .unchecked(&["include"]);
+}

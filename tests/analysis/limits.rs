@@ -141,3 +141,11 @@ fn too_many_names_with_unknown_parts_are_unchecked() {
         .finds(&[])
         .unchecked(&["import-unknown", "name-limit"]);
 }
+
+#[test]
+fn too_many_imports_get_a_reason_in_place_of_a_plan() {
+    let imports = lines(5_001, |n| format!("  R{n}: {{Type: A::B::C, Properties: {{P: !ImportValue «old¦new»}}}}"));
+    change(&[("net.yaml", &exporter("«old¦new»", "a")), ("app.yaml", &format!("Resources:\n{imports}"))])
+        .finds(&["error export-renamed net old"])
+        .unchecked(&["no-plan"]);
+}

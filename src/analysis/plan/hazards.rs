@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use crate::analysis::eval::{Holder, Stack};
+use crate::analysis::limits;
 use crate::analysis::seams::{Comparer, Estate};
 use crate::analysis::template::NodeId;
 use crate::analysis::text::quoted;
@@ -19,7 +20,7 @@ pub fn replacements(from: &Estate, to: &Estate, roots: &[Rc<Stack>]) -> Vec<Stri
         let Some(old) = from.stack(new.key()) else { continue };
         let is_new = |name| !from.imports.named(name).any(|it| it.stack.key() == new.key());
         let imports = new.survey.imports.iter().filter(|it| is_new(&it.name)).map(|it| (it.holder, it.node));
-        let uses = imports.chain(new.survey.reads.iter().map(|it| (it.holder, it.node)));
+        let uses = imports.chain(new.survey.reads.iter().map(|it| (it.holder, it.node))).take(limits::PLANNED_IMPORTS);
         found.extend(uses.filter_map(|(holder, node)| remark(&comparer, old, new, holder, node)));
     }
     let more = found.len().saturating_sub(MOST_REMARKS);
@@ -31,8 +32,8 @@ pub fn replacements(from: &Estate, to: &Estate, roots: &[Rc<Stack>]) -> Vec<Stri
 /// With whether the value stays, so that the graver remarks sort first.
 fn remark(comparer: &Comparer<'_>, old: &Stack, new: &Stack, holder: Holder, node: NodeId) -> Option<(bool, String)> {
     let id = Some(new.node(holder.entry).key()).filter(|_| holder.section == "Resources")?;
-    let path = new.node(node).path();
-    let property = *path.get(3).filter(|_| path[2].key() == "Properties")?;
+    let path = new.node(node).path_below(new.node(holder.entry));
+    let property = *path.get(1).filter(|_| path[0].key() == "Properties")?;
     let known = new.scope.resource_type(id)?;
     let leads_here = |listed: &&&str| {
         listed.split('/').next() == Some(property.key())

@@ -19,6 +19,7 @@ pub use obstacles::beyond_ordering;
 use search::{Route, Search, is_gone};
 pub use suggestion::suggestion;
 
+use super::limits;
 use super::report::{Language, Step};
 use super::rules::{Case, Draft, Identity};
 
@@ -30,8 +31,12 @@ pub fn plan(
     unsteady: &HashSet<Rc<str>>,
     language: Language,
 ) -> Result<Vec<Step>, String> {
-    errors.iter().find_map(|draft| obstacles::of(case, draft)).map_or(Ok(()), Err)?;
     let locks: Vec<_> = errors.iter().filter_map(|draft| draft.lock.as_ref()).collect();
+    if locks.iter().map(|lock| lock.holders.len().max(1)).sum::<usize>() > limits::PLANNED_IMPORTS {
+        let limit = limits::PLANNED_IMPORTS;
+        return Err(format!("more than {limit} imports stand in the way, which is the limit. Split the change"));
+    }
+    errors.iter().find_map(|draft| obstacles::of(case, draft)).map_or(Ok(()), Err)?;
     let search = Search { case, tolerated, unsteady };
     let Some(order) = search.reorder(&locks) else {
         return steps::of(case, &search.route(errors)?, language);

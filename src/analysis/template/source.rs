@@ -52,7 +52,8 @@ impl Source {
         self.text[start as usize..].lines().next()
     }
 
+    /// Whether it is meant as JSON, which it also is if it opens with a comment that JSON does not allow.
     pub fn is_json(&self) -> bool {
-        self.text.trim_start().starts_with('{')
+        ["{", "//", "/*"].iter().any(|start| self.text.trim_start().starts_with(start))
     }
 }

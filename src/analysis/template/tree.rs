@@ -234,8 +234,13 @@ impl<'a> Node<'a> {
 
     /// The nodes that lead from the top-level section down to this one.
     pub fn path(self) -> Vec<Self> {
+        self.path_below(self.document.root())
+    }
+
+    /// The nodes that lead from a child of `ancestor` down to this one.
+    pub fn path_below(self, ancestor: Self) -> Vec<Self> {
         let step = |node: &Self| node.children().find(|child| child.contains(self.id()));
-        std::iter::successors(step(&self.document.root()), step).collect()
+        std::iter::successors(step(&ancestor), step).collect()
     }
 
     /// Calls `visit` on this node and everything in it.
