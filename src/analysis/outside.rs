@@ -25,6 +25,9 @@ pub struct Link {
     pub certain: bool,
 }
 
+/// Follows the name of a consumer that only the target branch has.
+pub const ON_TARGET_BRANCH: &str = " on the target branch";
+
 /// Where a link that is not in the artifacts was seen.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Origin {

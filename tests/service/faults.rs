@@ -164,3 +164,34 @@ fn webhooks_missed_during_downtime_are_asked_for_again() {
     fails_once(&world, pull);
     assert_eq!(world.requests("/attempts"), 2);
 }
+
+#[test]
+fn a_webhook_that_failed_many_times_is_still_asked_for() {
+    let mut world = World::new();
+    let repository = world.project(base());
+    world.settle();
+    let heard = world.hub().deliveries.len();
+    world.hub().app_address = "127.0.0.1:0".to_owned();
+    let pull = world.propose(repository, rename());
+    let guids: Vec<_> = world.hub().deliveries[heard..].iter().map(|it| it.guid).collect();
+    for guid in guids {
+        world.server.sql(&format!("INSERT INTO redeliveries VALUES ('{guid}', 20, now() - interval '61 minutes')"));
+    }
+    world.server.stop(Signal::SIGTERM);
+    world.start();
+    eventually("both requests", || {
+        (world.server.sql("SELECT guid FROM redeliveries WHERE requests = 21").len() == 2).then_some(())
+    });
+    let head = world.hub().head(pull);
+    eventually("the check", || world.checks_at(&head).iter().find(|it| it.state() == "failure").map(drop));
+}
+
+#[test]
+fn a_commit_that_is_replaced_during_its_review_gets_no_comment() {
+    let world = World::new();
+    let pull = stalled_review(&world);
+    world.push_to(pull, base());
+    world.hub().downloads_stall = false;
+    world.expect(pull, "in_progress", &[]);
+    assert_eq!(world.posts(pull), []);
+}

@@ -133,3 +133,39 @@ fn a_merge_group_is_compared_with_the_group_ahead_of_it() {
     assert_eq!(world.checks_at(&third.sha)[0].conclusions, ["cancelled"]);
     assert_eq!(world.server.sql("SELECT kind FROM links WHERE kind = 'import'"), [""; 0]);
 }
+
+#[test]
+fn a_check_that_lost_its_job_in_a_suspension_ends_afterwards() {
+    let world = World::new();
+    let repository = world.project(base());
+    let pull = world.open(repository, rename());
+    world.expect(pull, "in_progress", &[]);
+    world.server.sql("DELETE FROM stackseam_queue._private_jobs");
+    world.unheard(|| world.finish(world.pull_run(pull, SYNTH)));
+    world.event("installation", repository, json!({ "action": "unsuspend" }));
+    world.expect(pull, "failure", &[TOPIC]);
+}
+
+#[test]
+fn a_late_event_of_the_same_second_does_not_cancel_the_real_head() {
+    let world = World::new();
+    let pull = world.open(world.project(base()), rename());
+    let mut late = world.hub().deliveries.last().unwrap().clone();
+    world.push_to(pull, safe());
+    world.expect(pull, "in_progress", &[]);
+    late.payload["pull_request"]["updated_at"] = world.hub().pull_json(pull)["updated_at"].clone();
+    assert_eq!(world.github.deliver(late, crate::server::SECRET), 202);
+    assert_eq!(world.expect(pull, "in_progress", &[]).conclusions, [""; 0]);
+}
+
+#[test]
+fn a_late_event_of_a_former_installation_takes_no_history() {
+    let world = World::new();
+    let pull = world.propose(world.project(base()), rename());
+    world.expect(pull, "failure", &[]);
+    let mut late = world.hub().deliveries.last().unwrap().clone();
+    late.payload["installation"]["id"] = json!(1);
+    assert_eq!(world.github.deliver(late, crate::server::SECRET), 202);
+    world.settle();
+    assert_eq!(world.server.sql("SELECT conclusion FROM reviews"), ["failure"]);
+}

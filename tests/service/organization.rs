@@ -140,3 +140,17 @@ fn an_exports_timeline_follows_the_default_branch_in_the_order_of_its_pushes() {
     assert_eq!(timeline, ["added first", "renamed first second"]);
     assert_eq!(world.server.sql("SELECT sha FROM snapshots JOIN baselines ON id = snapshot_id"), [renamed]);
 }
+
+#[test]
+fn a_repository_that_is_made_public_stops_naming_private_ones() {
+    let world = World::new();
+    let network = producer(&world, true);
+    consumer(&world, "acme/skunkworks", true, &[TOPIC]);
+    let pull = world.propose(network, removal());
+    world.expect(pull, "failure", &["acme/skunkworks"]);
+    world.hub().repositories.get_mut(&network).unwrap().private = false;
+    world.event("repository", network, json!({ "action": "publicized" }));
+    let check = world.expect(pull, "failure", &["another repository"]);
+    let shown = format!("{} {:?}", check.fields["output"]["summary"], world.posts(pull));
+    assert!(!shown.contains("skunkworks"), "{shown}");
+}

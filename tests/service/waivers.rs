@@ -107,3 +107,16 @@ fn a_waiver_lapses_when_the_finding_reaches_another_stack() {
     press(&world, pull, MAINTAINER);
     world.expect(pull, "success", &["Waived"]);
 }
+
+#[test]
+fn a_waiver_holds_once_the_pull_request_has_caught_up_with_a_new_importer() {
+    let world = World::new();
+    let repository = world.project(project(&[TOPIC], &[]));
+    let pull = world.propose(repository, vec![(NETWORK, exporter(&[]))]);
+    world.land(repository, base());
+    world.expect(pull, "failure", &["on the target branch"]);
+    press(&world, pull, MAINTAINER);
+    world.expect(pull, "success", &["Waived"]);
+    world.amend(pull, unrelated("more"));
+    world.expect(pull, "success", &["Waived"]);
+}

@@ -5,7 +5,7 @@ use super::exports::part;
 use super::{Case, Draft, Verdict};
 use crate::analysis::assembly::Environment;
 use crate::analysis::eval::{Stack, Value};
-use crate::analysis::outside::{Foreign, Link, LinkKind, Origin, Outside};
+use crate::analysis::outside::{Foreign, Link, LinkKind, ON_TARGET_BRANCH, Origin, Outside};
 use crate::analysis::report::Which;
 use crate::analysis::seams::Match;
 use crate::analysis::text::{quoted, series};
@@ -36,7 +36,7 @@ pub fn label(foreign: &Foreign) -> String {
     match &foreign.origin {
         Origin::Repository(repository) => format!("{} in {repository}", foreign.link.stack),
         Origin::Hidden => "a stack in another repository".to_owned(),
-        Origin::TargetBranch => format!("{} on the target branch", foreign.link.stack),
+        Origin::TargetBranch => format!("{}{ON_TARGET_BRANCH}", foreign.link.stack),
     }
 }
 

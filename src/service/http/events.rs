@@ -231,8 +231,20 @@ pub async fn record(store: &Store, Event { installation, repository, news }: Eve
         (None, _) => return Ok(()),
         (Some(repository), news) => (repository, news),
     };
-    store.save_repository(installation, &repository).await?;
     let id = repository.id;
+    let before = store.standing_of(id).await?;
+    if before.is_some_and(|(owner, _)| owner != installation) {
+        // It was transferred, but this may be a late event of its former owner. GitHub's list decides.
+        return store.enqueue(&Job::Sync { installation }).await;
+    }
+    if before.is_some_and(|(_, private)| private && !repository.private) {
+        // Its reviews may name private repositories.
+        for number in store.open_pulls(id).await? {
+            let task = Task::Review(Subject::Pull(number));
+            store.enqueue(&Job::Repository { installation, repository: id, task }).await?;
+        }
+    }
+    store.save_repository(installation, &repository).await?;
     let reviews = |subjects: Vec<Subject>| subjects.into_iter().map(Task::Review).collect::<Vec<_>>();
     let tasks = match news {
         News::Installed { .. } | News::Uninstalled => Vec::new(),

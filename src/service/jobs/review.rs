@@ -30,9 +30,11 @@ pub async fn review(scope: &mut Scope<'_>, subject: &Subject) -> Result<()> {
     }
     let mut check = scope.store.check(scope.id(), &heard.head_sha, subject).await?;
     if heard.open && check.state != State::Concluded && is_young(scope, &check) && !runs.iter().any(Run::is_done) {
-        // Nothing can be judged yet, so the event's word is taken for the pull request's state.
-        end_superseded(scope, &heard).await?;
-        return wait(scope, subject, &mut check, "the templates of this commit").await;
+        // Nothing can be judged yet, so the event's word is taken, unless that would cancel another commit's check:
+        // two pushes in one second can be heard in either order.
+        if scope.store.unfinished_checks(scope.id(), subject).await?.iter().all(|it| it.sha == heard.head_sha) {
+            return wait(scope, subject, &mut check, "the templates of this commit").await;
+        }
     }
 
     let Some(candidate) = Candidate::current(scope, subject).await? else { return Ok(()) };
@@ -165,6 +167,8 @@ async fn conclude(
     if let Some((number, remarks)) = candidate.conversation().zip(remarks)
         // Where part of the templates went unreviewed, the absence of a finding withdraws no comment.
         && (verdict.conclusion != Conclusion::Neutral || !remarks.is_empty())
+        // The author may have pushed, or closed it, while the artifacts were downloaded.
+        && scope.store.pull(scope.id(), number).await?.is_some_and(|it| it.open && it.head_sha == candidate.head_sha)
     {
         scope.publisher().comment(scope.id(), number, &candidate.head_sha, &remarks).await?;
     }

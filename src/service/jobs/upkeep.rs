@@ -16,6 +16,8 @@ const DELIVERIES_MARK: &str = "deliveries";
 const DELIVERIES_KEPT: TimeDelta = TimeDelta::days(7);
 /// A delivery may enter the log some time after it was made.
 const DELIVERY_LAG: TimeDelta = TimeDelta::minutes(5);
+/// How far back a pass looks for a delivery that still fails. Each request for it, at least hourly, logs it anew.
+const UNRESOLVED_WATCHED: TimeDelta = TimeDelta::hours(2);
 const COMMITS_SURVEYED: usize = 10;
 /// Pull requests that have been idle for longer get no check until they move.
 const RECENT: TimeDelta = TimeDelta::days(14);
@@ -27,9 +29,10 @@ pub async fn catch_up(app: &App) -> Result<()> {
     let deliveries = app.github.deliveries_since(since).await?;
     let arrived: BTreeSet<_> = deliveries.iter().filter(|it| it.status_code / 100 == 2).map(|it| &it.guid).collect();
     let missed: BTreeMap<_, _> =
-        deliveries.iter().filter(|it| !arrived.contains(&it.guid)).map(|it| (&it.guid, it)).collect();
+        deliveries.iter().rev().filter(|it| !arrived.contains(&it.guid)).map(|it| (&it.guid, it)).collect();
     let mut missed: Vec<_> = missed.into_values().collect();
     missed.sort_by_key(|it| (it.delivered_at, it.id));
+    let reached = missed.first().map_or(now, |oldest| oldest.delivered_at.clamp(now - UNRESOLVED_WATCHED, now));
     for delivery in missed {
         if app.store.may_redeliver(&delivery.guid).await? {
             tracing::info!(delivery = delivery.guid, "asking again for a missed webhook");
@@ -37,7 +40,7 @@ pub async fn catch_up(app: &App) -> Result<()> {
             app.store.note_redelivery(&delivery.guid).await?;
         }
     }
-    app.store.set_mark(DELIVERIES_MARK, now).await
+    app.store.set_mark(DELIVERIES_MARK, reached).await
 }
 
 pub async fn upkeep(app: &App) -> Result<()> {
@@ -64,6 +67,10 @@ pub async fn sync(app: &App, installation: i64) -> Result<()> {
         let listed = app.github.installation(installation)?.repositories().await?;
         absent.retain(|id| listed.iter().all(|it| it.id != *id));
         app.store.remove_repositories(installation, &Vec::from_iter(absent)).await?;
+    }
+    // The jobs of a suspended installation are dropped, those that would end its checks too.
+    for (repository, subject) in app.store.all_unfinished_checks(installation).await? {
+        app.store.enqueue(&Job::Repository { installation, repository, task: Task::Review(subject) }).await?;
     }
     for repository in app.store.unsurveyed(installation).await? {
         app.store.enqueue(&Job::Repository { installation, repository, task: Task::Survey }).await?;

@@ -60,6 +60,14 @@ impl Store {
         Ok(sqlx::query_as(sql).bind(repository).bind(subject.number()).bind(sha).fetch_all(&self.pool).await?)
     }
 
+    /// Those that may show as pending in any repository of the installation, each with its repository.
+    pub async fn all_unfinished_checks(&self, installation: i64) -> Result<Vec<(i64, Subject)>> {
+        let sql = "SELECT repository_id, pull_number, sha FROM checks JOIN repositories ON id = repository_id
+                   WHERE installation_id = $1 AND state IN ('sent', 'pending')";
+        let rows: Vec<(i64, i64, String)> = sqlx::query_as(sql).bind(installation).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(|(repository, number, sha)| (repository, Subject::of_check(number, sha))).collect())
+    }
+
     /// Makes the next review of this commit write its check even if the verdict is the same.
     pub async fn reopen_checks(&self, repository: i64, sha: &str) -> Result<Vec<Subject>> {
         let sql = "UPDATE checks SET review_id = NULL WHERE repository_id = $1 AND sha = $2 RETURNING pull_number, sha";

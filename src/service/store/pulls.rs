@@ -59,6 +59,11 @@ impl Store {
         Ok(sqlx::query_as(sql).bind(repository).bind(sha).fetch_all(&self.pool).await?)
     }
 
+    pub async fn open_pulls(&self, repository: i64) -> Result<Vec<i64>> {
+        let sql = "SELECT number FROM pulls WHERE repository_id = $1 AND open";
+        Ok(sqlx::query_scalar(sql).bind(repository).fetch_all(&self.pool).await?)
+    }
+
     pub async fn is_target(&self, repository: i64, branch: &str) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT FROM pulls WHERE repository_id = $1 AND base_branch = $2 AND open)";
         Ok(sqlx::query_scalar(sql).bind(repository).bind(branch).fetch_one(&self.pool).await?)

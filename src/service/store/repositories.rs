@@ -41,6 +41,12 @@ impl Store {
         Ok(())
     }
 
+    /// The installation that has the repository, and whether it is private.
+    pub async fn standing_of(&self, repository: i64) -> Result<Option<(i64, bool)>> {
+        let sql = "SELECT installation_id, private FROM repositories WHERE id = $1";
+        Ok(sqlx::query_as(sql).bind(repository).fetch_optional(&self.pool).await?)
+    }
+
     pub async fn repository(&self, installation: i64, id: i64) -> Result<Option<Known>> {
         let sql = "SELECT repositories.*, paused_until FROM repositories JOIN installations ON installations.id = installation_id
                    WHERE installation_id = $1 AND repositories.id = $2";

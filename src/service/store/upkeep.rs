@@ -50,10 +50,11 @@ impl Store {
         Ok(())
     }
 
-    /// False if this delivery was asked for just now, or often enough.
+    /// The wait between requests doubles from a minute to an hour, and 80 of them span the days that GitHub allows.
     pub async fn may_redeliver(&self, guid: &str) -> Result<bool> {
         let sql = "SELECT NOT EXISTS (
-                       SELECT FROM redeliveries WHERE guid = $1 AND (requests >= 5 OR requested_at > now() - interval '50 seconds'))";
+                       SELECT FROM redeliveries WHERE guid = $1 AND (requests >= 80
+                           OR requested_at > now() - least(25 * 2 ^ requests, 3600) * interval '1 second'))";
         Ok(sqlx::query_scalar(sql).bind(guid).fetch_one(&self.pool).await?)
     }
 

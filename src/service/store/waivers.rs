@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{Store, column, storable};
+use crate::analysis::outside::ON_TARGET_BRANCH;
 use crate::analysis::report::{Finding, Severity};
 use crate::service::model::Time;
 
@@ -16,12 +17,17 @@ pub struct Waiver {
     consumers: Vec<String>,
 }
 
+/// A stack of the target branch is the base's own once the pull request has caught up.
+fn own(consumer: &str) -> &str {
+    consumer.strip_suffix(ON_TARGET_BRANCH).unwrap_or(consumer)
+}
+
 impl Waiver {
     /// Whether the finding is no graver, and reaches no more stacks, than when it was accepted.
     pub fn covers(&self, finding: &Finding) -> bool {
         let accepted = [Severity::Note, Severity::Warning].into_iter().find(|it| it.name() == self.severity);
         finding.severity <= accepted.unwrap_or(Severity::Error)
-            && finding.consumers.iter().all(|stack| self.consumers.contains(&storable(stack)))
+            && finding.consumers.iter().all(|stack| self.consumers.iter().any(|it| own(it) == own(&storable(stack))))
     }
 }
 
