@@ -10,5 +10,5 @@ mod service;
 pub use cli::run;
 
 #[cfg(fuzzing)]
-#[path = "../fuzz/checks.rs"]
+#[path = "../.fuzz/checks.rs"]
 pub mod fuzz;
