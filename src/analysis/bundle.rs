@@ -21,6 +21,8 @@ const MAPPED_BYTES: u64 = 32 * 1024;
 #[derive(Debug, Clone, Default)]
 pub struct Bundle {
     pub name: String,
+    /// The workflow that uploaded it, where that is known. A name tells artifacts apart only within one workflow.
+    pub workflow: Option<String>,
     pub files: BTreeMap<String, Arc<Source>>,
 }
 
@@ -186,7 +188,7 @@ impl<'a> Collector<'a> {
     fn new(name: &str, paths: impl IntoIterator<Item = &'a String>, budget: &'a mut u64) -> Self {
         let manifests = paths.into_iter().map(|path| split_path(path)).filter(|(_, name)| *name == MANIFEST);
         let assemblies = manifests.map(|(folder, _)| folder).collect();
-        Self { bundle: Bundle { name: name.to_owned(), files: BTreeMap::new() }, assemblies, budget }
+        Self { bundle: Bundle { name: name.to_owned(), ..Bundle::default() }, assemblies, budget }
     }
 
     fn read(&mut self, path: &str, content: impl Read) -> Result<(), InputError> {

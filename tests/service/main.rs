@@ -16,4 +16,5 @@ mod server;
 mod setup;
 mod templates;
 mod waivers;
+mod workflows;
 mod world;

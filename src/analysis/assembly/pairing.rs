@@ -16,14 +16,15 @@ const MOST_COMPARISONS: usize = 200_000_000;
 /// Afterwards the head also holds the stacks of base artifacts that it lacks, unchanged.
 pub fn pair(base: &mut Assembly, head: &mut Assembly) {
     let absent = pair_artifacts(&mut base.roots, &head.roots);
+    drop_copies(&mut base.roots, &absent);
+    drop_copies(&mut head.roots, &absent);
     let mut pairs = Pairs { base: &base.roots, head: &head.roots, partners: BTreeMap::new(), taken: BTreeSet::new() };
-    let named = |root: &Root| root.name.clone().unwrap_or_else(|| root.path().to_owned());
     let same_place = |old: &Root, new: &Root| old.environment == new.environment;
     let may_be = |old: &Root, new: &Root| old.environment.may_be(&new.environment);
     let same_artifact = |old: &Root, new: &Root| old.artifact_key == new.artifact_key;
     pairs.by(named, |old, new| same_artifact(old, new) && same_place(old, new));
     pairs.by(named, |old, new| same_artifact(old, new) && may_be(old, new));
-    pairs.by(named, same_place);
+    pairs.by(named, |old, new| same_place(old, new) && (workflow(old) == workflow(new) || is_one_stack(old, new)));
     // A path is only a label, so a stack may gain a name, and its file may move.
     let may_rename = |old: &Root, new: &Root| {
         same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
@@ -46,7 +47,8 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
     }
     for (place, root) in base.roots.iter().enumerate() {
         if absent.contains(&root.artifact_key) && !partners.contains_key(&place) {
-            let artifact = quoted(&root.artifact.bundle.name);
+            let source = workflow(root).map(|path| format!(" of {}", quoted(path))).unwrap_or_default();
+            let artifact = quoted(&root.artifact.bundle.name) + &source;
             let reason = format!(
                 "The base has the artifact {artifact} and the head does not, so the stack counts as unchanged."
             );
@@ -56,25 +58,92 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
     }
 }
 
+fn named(root: &Root) -> String {
+    root.name.clone().unwrap_or_else(|| root.path().to_owned())
+}
+
+fn workflow(root: &Root) -> Option<&str> {
+    root.artifact.bundle.workflow.as_deref()
+}
+
+fn same_text(one: &Root, other: &Root) -> bool {
+    *one.document.source.text == *other.document.source.text
+}
+
+fn ids(root: &Root) -> BTreeSet<(&str, Option<&str>)> {
+    let entries = root.document.section("Resources").chain(root.document.section("Outputs"));
+    entries.map(|entry| (entry.key(), entry.text_at("Type"))).collect()
+}
+
+/// Whether two workflows build one stack. A path alone does not say so: each service may have a `template.yaml`.
+fn is_one_stack(old: &Root, new: &Root) -> bool {
+    if old.name.is_some() && new.name.is_some() {
+        return old.name == new.name || old.label == new.label;
+    }
+    let overlap = || {
+        let (old, new) = (ids(old), ids(new));
+        2 * old.intersection(&new).count() > old.len().min(new.len())
+    };
+    same_text(old, new) || old.path() == new.path() && overlap()
+}
+
+/// Keeps one of a stack that several workflows build, as one that tests and one that deploys do. An artifact that both
+/// sides have goes first. Namesakes in an unknown environment may be dev and prod, so they stay unless one only repeats
+/// the other and has nothing to be compared with.
+fn drop_copies(roots: &mut Vec<Root>, absent: &BTreeSet<usize>) {
+    if roots.windows(2).all(|two| workflow(&two[0]) == workflow(&two[1])) {
+        return;
+    }
+    let (paired, unpaired): (Vec<_>, Vec<_>) = roots.iter().partition(|root| !absent.contains(&root.artifact_key));
+    let mut kept: HashMap<String, Vec<&Root>> = HashMap::default();
+    let mut originals = HashMap::default();
+    for root in paired.into_iter().chain(unpaired) {
+        let is_placed = root.name.is_some() && root.environment.is_known();
+        let is_original = |other: &&&Root| {
+            workflow(other) != workflow(root)
+                && other.environment == root.environment
+                && (is_placed || absent.contains(&root.artifact_key) && same_text(root, other))
+        };
+        let namesakes = kept.entry(named(root)).or_default();
+        match namesakes.iter().find(is_original) {
+            Some(original) => drop(originals.insert(root.key.clone(), original.key.clone())),
+            None => namesakes.push(root),
+        }
+    }
+    roots.retain(|root| !originals.contains_key(&root.key));
+    for key in roots.iter_mut().flat_map(|root| &mut root.after) {
+        *key = originals.get(key).unwrap_or(key).clone();
+    }
+}
+
 /// Gives each base artifact the key of its head artifact, and returns the keys of those without one.
 fn pair_artifacts(base: &mut [Root], head: &[Root]) -> BTreeSet<usize> {
-    fn contents(roots: &[Root]) -> BTreeMap<usize, (&str, BTreeSet<String>)> {
-        let mut artifacts: BTreeMap<usize, (&str, BTreeSet<String>)> = BTreeMap::new();
+    fn contents(roots: &[Root]) -> BTreeMap<usize, (Vec<&Root>, BTreeSet<String>)> {
+        let mut artifacts: BTreeMap<usize, (Vec<&Root>, BTreeSet<String>)> = BTreeMap::new();
         for root in roots {
-            let entry = artifacts.entry(root.artifact_key).or_insert((&root.artifact.bundle.name, BTreeSet::new()));
+            let entry = artifacts.entry(root.artifact_key).or_default();
+            entry.0.push(root);
             entry.1.extend([root.label.clone(), format!("{} {}", root.label, root.environment)]);
         }
         artifacts
     }
     let (old, new) = (contents(base), contents(head));
     let mut scores = Vec::new();
-    for (old_key, (old_name, old_stacks)) in &old {
-        for (new_key, (new_name, new_stacks)) in &new {
+    for (old_key, (old_roots, old_stacks)) in &old {
+        for (new_key, (new_roots, new_stacks)) in &new {
+            let (old_name, new_name) = (&old_roots[0].artifact.bundle.name, &new_roots[0].artifact.bundle.name);
+            let same_workflow = workflow(old_roots[0]) == workflow(new_roots[0]);
             let file_name = |name: &'_ str| split_path(name.trim_end_matches('/')).1.to_owned();
             let same_name = old_name == new_name;
             let shared = old_stacks.intersection(new_stacks).count();
-            if same_name || shared > 0 || old.len() == 1 && new.len() == 1 {
-                let score = (same_name, file_name(old_name) == file_name(new_name), shared, old_key == new_key);
+            let fits = if same_workflow {
+                same_name || shared > 0 || old.len() == 1 && new.len() == 1
+            } else {
+                old_roots.iter().any(|old| new_roots.iter().any(|new| is_one_stack(old, new)))
+            };
+            if fits {
+                let same_file = file_name(old_name) == file_name(new_name);
+                let score = (same_workflow, same_name, same_file, shared, old_key == new_key);
                 scores.push((std::cmp::Reverse(score), *old_key, *new_key));
             }
         }
@@ -133,10 +202,6 @@ impl Pairs<'_> {
 
     /// Pairs files that share more than half of their resources and outputs, or half and the file's name.
     fn by_content(&mut self, fits: impl Fn(&Root, &Root) -> bool) {
-        fn ids(root: &Root) -> BTreeSet<(&str, Option<&str>)> {
-            let entries = root.document.section("Resources").chain(root.document.section("Outputs"));
-            entries.map(|entry| (entry.key(), entry.text_at("Type"))).collect()
-        }
         let (old, new) = self.unpaired();
         let size = |roots: &[Root], places: &[usize]| -> usize {
             places.iter().map(|place| 200 + roots[*place].document.node_count()).sum()

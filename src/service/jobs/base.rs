@@ -20,6 +20,13 @@ const MERGE_LAG: TimeDelta = TimeDelta::seconds(30);
 /// Earlier commits whose artifacts are looked for, beyond those that are stored.
 const ANCESTORS_FETCHED: usize = 3;
 
+/// The latest runs for pushes to a branch, newest first, without those of forks.
+pub async fn own_runs(scope: &Scope<'_>, branch: &str) -> Result<Vec<Run>> {
+    let mut runs = scope.api.push_runs(branch).await?;
+    runs.retain(|run| run.is_from(scope.id()) && run.is_on(branch));
+    Ok(runs)
+}
+
 /// A branch's pushes, newest first, back to some time before `since`.
 pub async fn pushes(scope: &Scope<'_>, branch: &str, since: Time) -> Result<Vec<Push>> {
     let pushes = scope.api.pushes(branch, since - MERGE_LAG).await?;
@@ -27,8 +34,7 @@ pub async fn pushes(scope: &Scope<'_>, branch: &str, since: Time) -> Result<Vec<
         return Ok(pushes);
     }
     // Without a log, the branch's own runs tell when it moved, though not of pushes that started none.
-    let mut runs = scope.api.push_runs(branch).await?;
-    runs.retain(|run| run.is_from(scope.id()) && run.is_on(branch));
+    let runs = own_runs(scope, branch).await?;
     let mut pushes: Vec<_> =
         runs.into_iter().map(|run| Push { after: run.head_sha, timestamp: run.created_at }).collect();
     if let Some(tip) = scope.api.tip(branch).await? {
@@ -111,6 +117,7 @@ pub async fn choose(
     choice.merged = true;
     if let Some(merge) = stated {
         if let Some(sha) = verified_parent(scope, merge, head, log).await? {
+            choice.rival = fork_of_pushes(scope, uploads, &sha, head).await?;
             return Ok(Some(Choice { sha, merge: Some(merge.to_owned()), ..choice }));
         }
         let file = quoted(COMMIT_FILE);
@@ -123,15 +130,20 @@ pub async fn choose(
         let branch = candidate.base_branch.clone();
         return Ok(merge_base(scope, &tip.after, head).await?.map(|sha| Choice { sha, branch, ..choice }));
     };
-    choice.rival = rival.map(str::to_owned);
-    if uploads.iter().any(|it| it.run.event == "push") {
-        choice.rival = merge_base(scope, sha, head).await?.filter(|fork| fork != sha);
-    }
+    choice.rival = fork_of_pushes(scope, uploads, sha, head).await?.or(rival.map(str::to_owned));
     Ok(Some(Choice { sha: sha.to_owned(), ..choice }))
 }
 
+/// What the artifacts of `push` runs were built on, if there are any and it is not what the others were.
+async fn fork_of_pushes(scope: &Scope<'_>, uploads: &[Upload<'_>], base: &str, head: &str) -> Result<Option<String>> {
+    if uploads.iter().all(|it| it.run.event != "push") {
+        return Ok(None);
+    }
+    Ok(merge_base(scope, base, head).await?.filter(|fork| fork != base))
+}
+
 /// The pull request wrote the statement, so GitHub is asked whether that commit merges the head into the branch.
-async fn verified_parent(scope: &Scope<'_>, merge: &str, head: &str, log: &[Push]) -> Result<Option<String>> {
+pub async fn verified_parent(scope: &Scope<'_>, merge: &str, head: &str, log: &[Push]) -> Result<Option<String>> {
     let parents = scope.store.remembered(scope.id(), &format!("parents {merge}"), scope.api.parents(merge)).await?;
     let (Some(tip), [base, second]) = (log.first(), parents.as_slice()) else { return Ok(None) };
     let genuine =
@@ -140,7 +152,7 @@ async fn verified_parent(scope: &Scope<'_>, merge: &str, head: &str, log: &[Push
 }
 
 /// The branch's tip when the run began, and the tip before it if that was only just replaced.
-fn tips_at<'a>(log: &'a [Push], run: &Run) -> Option<(&'a str, Option<&'a str>)> {
+pub fn tips_at<'a>(log: &'a [Push], run: &Run) -> Option<(&'a str, Option<&'a str>)> {
     let mut earlier = log.iter().skip_while(|push| push.timestamp > run.created_at);
     let tip = earlier.next()?;
     let rival = earlier.find(|push| push.after != tip.after).filter(|_| run.created_at - tip.timestamp <= MERGE_LAG);
@@ -169,8 +181,10 @@ pub async fn templates(scope: &Scope<'_>, choice: &Choice, check: &mut Check) ->
     if scope.store.merge_group(scope.id(), sha).await?.is_some() {
         built = baseline::assemble(scope, branch, sha, Trust::Queue).await?;
     }
+    let mut runs = Vec::new();
     if matches!(built, Built::Never(_)) {
-        built = backfill(scope, branch, sha).await?;
+        runs = own_runs(scope, branch).await?;
+        built = backfill(scope, branch, sha, &runs).await?;
     }
     let cause = match built {
         Built::Ready(snapshot) => {
@@ -187,11 +201,10 @@ pub async fn templates(scope: &Scope<'_>, choice: &Choice, check: &mut Check) ->
     let nearer: Vec<_> =
         history.iter().skip(1).take_while(|it| stored.as_ref().is_none_or(|known| known.sha != **it)).collect();
     if !nearer.is_empty() && stored.as_ref().is_none_or(|it| it.sha != sha) {
-        let runs = scope.api.push_runs(branch).await?;
         for ancestor in
             nearer.into_iter().filter(|it| runs.iter().any(|run| run.head_sha == **it)).take(ANCESTORS_FETCHED)
         {
-            match backfill(scope, branch, ancestor).await? {
+            match backfill(scope, branch, ancestor, &runs).await? {
                 Built::Ready(snapshot) => return Ok(Found::Ancestor(snapshot, cause)),
                 Built::NotYet => {
                     check.awaited_sha = Some(ancestor.clone());
@@ -210,7 +223,8 @@ pub async fn templates(scope: &Scope<'_>, choice: &Choice, check: &mut Check) ->
 }
 
 /// Fetches templates that the App did not hear of. Whether they are the baseline is left to that job's lane.
-async fn backfill(scope: &Scope<'_>, branch: &str, sha: &str) -> Result<Built> {
+async fn backfill(scope: &Scope<'_>, branch: &str, sha: &str, runs: &[Run]) -> Result<Built> {
+    baseline::assemble_sources(scope, branch, sha, runs).await?;
     let built = baseline::assemble(scope, branch, sha, Trust::Pushes).await?;
     if matches!(built, Built::Ready(_)) {
         scope.store.enqueue(&scope.job(Task::Baseline { branch: branch.to_owned(), sha: sha.to_owned() })).await?;

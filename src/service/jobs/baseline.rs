@@ -1,5 +1,6 @@
 //! Stores the templates of a branch's commits, and keeps its baseline and the index up to date.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
@@ -14,6 +15,9 @@ use crate::service::model::{Subject, Time};
 use crate::service::store::artifacts::Stored;
 use crate::service::store::links::Advance;
 use crate::service::store::snapshots::Snapshot;
+
+/// How many earlier commits are fetched for the workflows that a commit did not run.
+const SOURCES_FETCHED: usize = 20;
 
 pub enum Built {
     Ready(Snapshot),
@@ -46,7 +50,7 @@ pub async fn assemble(scope: &Scope<'_>, branch: &str, sha: &str, trust: Trust) 
     let mut artifacts = build::fetch(scope, &chosen).await?;
 
     let earlier = scope.store.snapshot_before(scope.id(), branch, sha, built_at).await?;
-    let lacking = |it: &Stored| artifacts.iter().all(|new| new.name != it.name);
+    let lacking = |it: &Stored| artifacts.iter().all(|new| (&new.workflow, &new.name) != (&it.workflow, &it.name));
     let lacking: Vec<_> = earlier.iter().flat_map(|it| &it.artifacts).filter(|it| lacking(it)).cloned().collect();
     let may_add =
         |run: &Run| earlier.is_none() || artifacts.is_empty() || lacking.iter().any(|it| it.workflow == run.path);
@@ -64,9 +68,47 @@ pub async fn assemble(scope: &Scope<'_>, branch: &str, sha: &str, trust: Trust) 
             artifacts.push(artifact);
         }
     }
-    artifacts.sort_by(|one, other| one.name.cmp(&other.name));
+    artifacts.sort_by(|one, other| (&one.name, &one.workflow).cmp(&(&other.name, &other.workflow)));
     let snapshot = Snapshot { id: 0, branch: branch.to_owned(), sha: sha.to_owned(), config, built_at, artifacts };
-    scope.store.save_snapshot(scope.id(), snapshot).await.map(Built::Ready)
+    scope.store.save_snapshot(scope.installation, scope.id(), snapshot).await.map(Built::Ready)
+}
+
+/// Stores the commits from which this one carries artifacts over: that of each workflow's newest successful run, oldest
+/// first. `runs` are the branch's own. Returns those of the commits that have templates, newest first.
+pub async fn assemble_sources<'a>(scope: &Scope<'_>, branch: &str, sha: &str, runs: &'a [Run]) -> Result<Vec<&'a str>> {
+    let Some(until) = runs.iter().filter(|run| run.head_sha == sha).map(|run| run.created_at).max() else {
+        return Ok(Vec::new());
+    };
+    let mut newest: Vec<_> = runs.iter().filter(|run| run.succeeded() && run.created_at <= until).collect();
+    newest.sort_by_key(|run| (run.head_sha != sha, Reverse((run.created_at, run.id))));
+    let mut workflows = BTreeSet::new();
+    newest.retain(|run| workflows.insert(&run.path) && run.head_sha != sha);
+    let mut sources = Vec::new();
+    for run in newest.into_iter().take(SOURCES_FETCHED).rev() {
+        let source = run.head_sha.as_str();
+        if scope.store.snapshot(scope.id(), branch, source).await?.is_some()
+            || !build::uploads(scope, std::slice::from_ref(run)).await?.is_empty()
+                && matches!(assemble(scope, branch, source, Trust::Pushes).await?, Built::Ready(_))
+        {
+            sources.insert(0, source);
+        }
+    }
+    Ok(sources)
+}
+
+/// Whether a commit before the snapshot's is still building an artifact that the snapshot will carry over.
+pub async fn is_provisional(scope: &Scope<'_>, snapshot: &Snapshot, workflows: &BTreeSet<&str>) -> Result<bool> {
+    let runs = base::own_runs(scope, &snapshot.branch).await?;
+    let is_outdone = |run: &Run| {
+        let is_between = |it: &Run| it.created_at > run.created_at && it.created_at <= snapshot.built_at;
+        runs.iter().any(|it| it.path == run.path && (it.head_sha == snapshot.sha || it.succeeded() && is_between(it)))
+    };
+    Ok(runs.iter().any(|run| {
+        workflows.contains(run.path.as_str())
+            && run.created_at < snapshot.built_at
+            && build::is_awaited(scope, run)
+            && !is_outdone(run)
+    }))
 }
 
 /// An earlier artifact still holds if its workflow broke off for this commit, or was left out by a path filter.

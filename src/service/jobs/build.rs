@@ -56,22 +56,23 @@ pub async fn uploads<'a>(scope: &Scope<'_>, runs: &'a [Run]) -> Result<Vec<Uploa
     Ok(uploads)
 }
 
-/// The artifacts to review, one of each name.
+/// The artifacts to review, one of each name from each workflow.
 pub fn choose<'a>(uploads: &[Upload<'a>], config: &Config) -> Vec<Upload<'a>> {
     let wanted = || uploads.iter().filter(|it| config.wants_artifact(&it.artifact.name));
-    // Of a workflow's runs one counts, since each may have merged another base. A merge is nearer to what will deploy.
-    let rank = |run: &Run| (run.event != "push", !run.broke_off(), run.created_at, run.id);
+    // Of a workflow's runs one counts, since each may have merged another base. One that broke off may lack artifacts,
+    // and a merge is nearer to what will deploy.
+    let rank = |run: &Run| (!run.broke_off(), run.event != "push", run.created_at, run.id);
     let mut best_runs = BTreeMap::new();
     for Upload { run, .. } in wanted() {
         best_runs.entry(&run.path).and_modify(|best| *best = rank(run).max(*best)).or_insert(rank(run));
     }
     let mut candidates: Vec<_> = wanted().filter(|it| best_runs[&it.run.path] == rank(it.run)).collect();
-    // Between two workflows the choice must not depend on timing, or base and head could come from different ones.
+    // Of a stack that two workflows build the first counts, so the order must not depend on timing.
     candidates.sort_by_key(|it| {
         (&it.artifact.name, it.run.event == "push", &it.run.path, Reverse((it.artifact.created_at, it.artifact.id)))
     });
     let mut names = BTreeSet::new();
-    candidates.into_iter().filter(|it| names.insert(&it.artifact.name)).cloned().collect()
+    candidates.into_iter().filter(|it| names.insert((&it.run.path, &it.artifact.name))).cloned().collect()
 }
 
 /// Stores what is not yet stored. An artifact that cannot be had comes back with a fault.
@@ -138,9 +139,9 @@ pub fn parse_config(text: Option<&[u8]>) -> Result<Config, InputError> {
 pub async fn bundles(scope: &Scope<'_>, stored: &[Stored]) -> Result<Result<Vec<Bundle>, InputError>> {
     let (mut bundles, mut budget) = (Vec::new(), limits::SIDE_BYTES);
     for artifact in stored {
-        let (name, files) = (artifact.name.clone(), scope.store.files_of(artifact.id).await?);
+        let (owned, files) = (artifact.clone(), scope.store.files_of(artifact.id).await?);
         let unpacked;
-        (unpacked, budget) = scope.app.compute(move || (artifacts::unpack(name, files, &mut budget), budget)).await?;
+        (unpacked, budget) = scope.app.compute(move || (artifacts::unpack(owned, files, &mut budget), budget)).await?;
         let Some(bundle) = unpacked? else {
             let limit = limits::mebibytes(limits::SIDE_BYTES);
             let cause = format!("the artifacts' templates add up to more than {limit}, which is the limit");

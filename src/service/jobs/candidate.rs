@@ -90,6 +90,29 @@ impl Candidate {
         });
         Ok(runs)
     }
+
+    /// For each other pull request from its branch, until when that one's runs merged another target than its own.
+    pub async fn rivals(&self, scope: &Scope<'_>, runs: &[Run]) -> Result<Vec<Time>> {
+        let merges: Vec<_> = runs.iter().filter(|run| run.event == "pull_request").collect();
+        let Some((number, run)) = self.conversation().zip(merges.first()) else { return Ok(Vec::new()) };
+        let is_other = |it: &Pull| it.number != number && it.head_repository_id == self.head_repository_id;
+        let mut others = scope.store.pulls_from(scope.id(), &self.head_branch, &self.head_sha).await?;
+        others.retain(is_other);
+        // A workflow's second run may be that of a pull request whose event is still on its way.
+        let ran_twice = merges.iter().any(|run| merges.iter().any(|it| it.path == run.path && it.id != run.id));
+        if let Some(origin) = run.head_repository.as_ref().filter(|_| ran_twice && others.is_empty()) {
+            let listed = scope.api.pulls_from(&origin.owner.login, &self.head_branch).await?;
+            others.extend(listed.into_iter().map(Pull::from).filter(is_other));
+        }
+        let until = |other: Pull| match other.open {
+            _ if other.base_branch == self.base_branch => {
+                other.retargeted_at.max(self.retargeted.as_ref().map(|it| it.1))
+            }
+            true => Some(Time::MAX_UTC),
+            false => Some(other.updated_at),
+        };
+        Ok(others.into_iter().filter_map(until).collect())
+    }
 }
 
 /// A run from a fork names no pull request, and the event of the pull request itself may be late or lost.

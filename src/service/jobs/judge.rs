@@ -6,11 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use chrono::Utc;
 
+use super::attribution::{Attributed, UNATTRIBUTED, attribute};
 use super::base::{self, Choice, Found};
 use super::build::{self, CONFIG_PATH, Upload};
 use super::candidate::Candidate;
-use super::{Scope, outside};
-use crate::analysis::bundle::{Bundle, split_path};
+use super::{Scope, baseline, outside};
+use crate::analysis::bundle::{Bundle, COMMIT_FILE, split_path};
 use crate::analysis::config::{Config, Unreviewed};
 use crate::analysis::report::{Language, Report, Severity};
 use crate::analysis::side::{Context, Side};
@@ -91,8 +92,16 @@ impl<'a> Judge<'a> {
         let policy = blaming("The target branch's config could not be read", build::parse_config(policy.as_deref()))?;
         self.unreviewed = policy.unreviewed;
 
-        let all = build::uploads(scope, runs).await?;
+        let Attributed { uploads: all, lost, early } =
+            attribute(scope, candidate, runs, &target, &policy, self.young).await?;
+        if early {
+            return Ok(Outcome::Waiting("the templates of this commit".to_owned()));
+        }
         let uploads = build::choose(&all, &policy);
+        if uploads.is_empty() && lost.is_some() && !self.is_building() {
+            let title = "No run is known to be this pull request's";
+            return Ok(Verdict::unreviewed(self.unreviewed, title, vec![UNATTRIBUTED.to_owned()]).into());
+        }
         if uploads.is_empty() {
             return self.without_artifacts(&all, &policy).await;
         }
@@ -101,6 +110,7 @@ impl<'a> Judge<'a> {
             return Err(BadInput("An artifact could not be read", fault).into());
         }
         let bundles = blaming(BAD_HEAD, build::bundles(scope, &stored).await?)?;
+        let (uploads, bundles) = without_repeated_pushes(uploads, bundles);
 
         let choice = base::choose(scope, candidate, &target, &uploads, &bundles).await?;
         let found = match &choice {
@@ -129,9 +139,18 @@ impl<'a> Judge<'a> {
             return Ok(Verdict::without_base(self.unreviewed, remarks, report).into());
         };
 
-        let partial = report.unchecked.iter().any(|it| it.code == ARTIFACT_ABSENT);
-        if partial && self.is_building() {
+        let partial = is_partial(&report);
+        // The runs of the push may have ended before those of the pull request exist.
+        if partial && (self.is_building() || self.young && runs.iter().all(|run| run.event == "push")) {
             return Ok(Outcome::Waiting("the remaining artifacts of this commit".to_owned()));
+        }
+        // What an earlier commit changed would look like the head's doing until the base has it too.
+        let mut workflows: BTreeSet<_> = uploads.iter().map(|it| it.run.path.as_str()).collect();
+        workflows.extend(base.artifacts.iter().map(|it| it.workflow.as_str()));
+        if report.fails() && workflows.len() > 1 && baseline::is_provisional(scope, &base, &workflows).await? {
+            check.awaited_sha = Some(base.sha);
+            scope.store.save_check(check).await?;
+            return Ok(Outcome::Waiting("the templates of the base".to_owned()));
         }
         remarks.extend(new_artifacts(&base, &uploads));
         let mut compared = Compared { sha: base.sha, report, footprint };
@@ -147,14 +166,19 @@ impl<'a> Judge<'a> {
             scope.store.save_footprint(scope.installation, scope.id(), number, &compared.footprint).await?;
         }
         let broken = runs.iter().filter(|run| run.broke_off() || !run.is_done());
-        let broken: Vec<_> =
-            broken.filter(|run| !runs.iter().any(|it| it.path == run.path && it.succeeded())).collect();
+        let wanted: Vec<_> = all.iter().filter(|it| policy.wants_artifact(&it.artifact.name)).collect();
+        let broken: Vec<_> = broken.filter(|run| !is_made_good(run, runs, &wanted, &uploads)).collect();
         let uploaders = if partial && !broken.is_empty() { build::uploaders(scope, runs).await? } else { Vec::new() };
         let verdict = Verdict::compared(compared.sha, remarks, compared.report);
-        Ok(match broken.iter().find(|run| uploaders.contains(&run.path)) {
-            Some(run) => verdict.incomplete(self.unreviewed, &run.path).into(),
-            None => verdict.into(),
-        })
+        let cause = match broken.iter().find(|run| uploaders.contains(&run.path)) {
+            _ if lost.is_some() => UNATTRIBUTED.to_owned(),
+            Some(run) => format!(
+                "The run of {} did not get to upload all its artifacts, so some stacks were not reviewed.",
+                quoted(&run.path)
+            ),
+            None => return Ok(verdict.into()),
+        };
+        Ok(verdict.incomplete(self.unreviewed, cause).into())
     }
 
     async fn without_artifacts(&self, others: &[Upload<'_>], policy: &Config) -> Result<Outcome> {
@@ -241,6 +265,19 @@ impl<'a> Judge<'a> {
     }
 
     async fn compare(&mut self, snapshot: Option<&Snapshot>, head: &Arc<Side>) -> Result<(Report, Footprint)> {
+        // Only the analysis pairs artifacts, and it needs the footprint first. Their number is nearly always right.
+        let complete = snapshot.is_none_or(|base| base.artifacts.len() <= head.bundles.len());
+        let outcome = self.compare_as(snapshot, head, complete).await?;
+        if complete && is_partial(&outcome.0) { self.compare_as(snapshot, head, false).await } else { Ok(outcome) }
+    }
+
+    /// `complete`: every artifact of the base has a partner in the head.
+    async fn compare_as(
+        &mut self,
+        snapshot: Option<&Snapshot>,
+        head: &Arc<Side>,
+        complete: bool,
+    ) -> Result<(Report, Footprint)> {
         let Self { scope, candidate, .. } = *self;
         let base = match snapshot {
             Some(snapshot) => Some(blaming(BAD_BASE, build::side(scope, snapshot).await?)?),
@@ -252,7 +289,6 @@ impl<'a> Judge<'a> {
             scope.app.compute(move || (both.0.as_ref().map(outside::links), outside::links(&both.1))).await?;
         let head_links = blaming(BAD_HEAD, head_links)?;
         let base_links = blaming(BAD_BASE, base_links.transpose())?.unwrap_or_default();
-        let complete = sides.0.as_ref().is_none_or(|base| base.bundles.len() <= head.bundles.len());
         let mut footprint = outside::footprint(&base_links, &head_links, complete);
         let outside = outside::gather(scope, candidate, snapshot, (&base_links, &head_links), &footprint).await?;
 
@@ -323,11 +359,44 @@ fn gravity(report: &Report) -> (usize, usize) {
     (report.count(Severity::Error), report.count(Severity::Warning))
 }
 
+fn is_partial(report: &Report) -> bool {
+    report.unchecked.iter().any(|it| it.code == ARTIFACT_ABSENT)
+}
+
+/// Whether another run of the workflow did all that this one, which broke off, was to do.
+fn is_made_good(run: &Run, runs: &[Run], wanted: &[&Upload<'_>], chosen: &[Upload<'_>]) -> bool {
+    let chosen: Vec<_> = chosen.iter().filter(|it| it.run.path == run.path).collect();
+    let is_chosen = |upload: &&Upload<'_>| chosen.iter().any(|it| it.artifact.name == upload.artifact.name);
+    match chosen.first() {
+        Some(upload) => {
+            upload.run.succeeded() && wanted.iter().copied().filter(|it| it.run.id == run.id).all(|it| is_chosen(&it))
+        }
+        None => runs.iter().any(|it| it.path == run.path && it.event == run.event && it.succeeded()),
+    }
+}
+
+/// Where one workflow builds the head alone and another builds the same files from the merge, the merge counts.
+fn without_repeated_pushes(uploads: Vec<Upload<'_>>, bundles: Vec<Bundle>) -> (Vec<Upload<'_>>, Vec<Bundle>) {
+    let files = |bundle: &Bundle| -> (String, Vec<String>) {
+        (bundle.name.clone(), bundle.files.keys().filter(|path| split_path(path).1 != COMMIT_FILE).cloned().collect())
+    };
+    let merged: Vec<_> =
+        uploads.iter().zip(&bundles).filter(|(it, _)| it.run.event != "push").map(|(_, it)| files(it)).collect();
+    uploads
+        .into_iter()
+        .zip(bundles)
+        .filter(|(it, bundle)| it.run.event != "push" || !merged.contains(&files(bundle)))
+        .unzip()
+}
+
 fn new_artifacts(base: &Snapshot, uploads: &[Upload<'_>]) -> Option<String> {
-    let names =
-        uploads.iter().map(|it| &it.artifact.name).filter(|name| base.artifacts.iter().all(|it| it.name != **name));
+    let surplus = |name: &&String| {
+        uploads.iter().filter(|it| it.artifact.name == **name).count()
+            > base.artifacts.iter().filter(|it| it.name == **name).count()
+    };
+    let names: BTreeSet<_> = uploads.iter().map(|it| &it.artifact.name).filter(surplus).collect();
     (uploads.len() > base.artifacts.len())
-        .then(|| format!("The base has no artifact {}, so stacks that are only there count as new.", series(names)))
+        .then(|| format!("The base lacks an artifact {}, so stacks that are only there count as new.", series(names)))
 }
 
 struct Compared {

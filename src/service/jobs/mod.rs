@@ -1,5 +1,6 @@
 //! The work behind each job. A job only says where to look, so any of them may run twice, late or out of order.
 
+mod attribution;
 mod base;
 mod baseline;
 mod build;

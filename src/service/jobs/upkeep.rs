@@ -6,7 +6,7 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
 use super::signs::suggests_templates;
-use super::{Scope, baseline};
+use super::{Scope, base, baseline};
 use crate::service::App;
 use crate::service::model::{Job, Pull, Subject, Task};
 use crate::service::store::pulls::Heard;
@@ -88,12 +88,16 @@ pub async fn uninstall(app: &App, installation: i64) -> Result<()> {
 /// Indexes the default branch of a repository that is new to the App, and reviews what is open in it.
 pub async fn survey(scope: &Scope<'_>) -> Result<()> {
     let branch = &scope.repository.default_branch;
-    let mut runs = scope.api.push_runs(branch).await?;
-    runs.retain(|run| run.is_from(scope.id()) && run.is_on(branch) && run.is_done());
-    runs.dedup_by(|one, other| one.head_sha == other.head_sha);
+    let runs = base::own_runs(scope, branch).await?;
+    let mut commits: Vec<_> = runs.iter().filter(|run| run.is_done()).map(|run| run.head_sha.as_str()).collect();
+    commits.dedup();
+    commits.truncate(COMMITS_SURVEYED);
+    if let Some(newest) = commits.first().copied() {
+        commits.extend(baseline::assemble_sources(scope, branch, newest, &runs).await?);
+    }
     let mut has_templates = false;
-    for run in runs.iter().take(COMMITS_SURVEYED) {
-        has_templates = baseline::ingest(scope, branch, &run.head_sha).await?;
+    for sha in commits {
+        has_templates = baseline::ingest(scope, branch, sha).await?;
         if has_templates {
             break;
         }

@@ -2,7 +2,7 @@
 
 use crate::analysis::config::Unreviewed;
 use crate::analysis::report::Report;
-use crate::analysis::text::{quoted, shortened};
+use crate::analysis::text::shortened;
 use crate::render::markdown::{self, Frame, code_block, sentence};
 use crate::service::model::Conclusion;
 
@@ -40,13 +40,9 @@ impl Verdict {
         Self { conclusion, title, remarks, compared: Some(base), report: Some(report), advice: String::new() }
     }
 
-    /// A run that broke off left some of the stacks unreviewed, which is no pass.
-    pub fn incomplete(mut self, unreviewed: Unreviewed, workflow: &str) -> Self {
-        let remark = format!(
-            "The run of {} did not get to upload all its artifacts, so some stacks were not reviewed.",
-            quoted(workflow)
-        );
-        self.remarks.insert(0, remark);
+    /// Some of the stacks should have been reviewed and were not, which is no pass.
+    pub fn incomplete(mut self, unreviewed: Unreviewed, cause: String) -> Self {
+        self.remarks.insert(0, cause);
         if self.conclusion == Conclusion::Success {
             self.conclusion = conclusion(unreviewed);
             "Some stacks were not reviewed".clone_into(&mut self.title);

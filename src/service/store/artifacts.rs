@@ -46,7 +46,7 @@ pub fn pack(bundle: &Bundle) -> Result<Vec<Packed>> {
 }
 
 /// `None` if the files add up to more than `budget`, which is lowered by their size.
-pub fn unpack(name: String, packed: Vec<Packed>, budget: &mut u64) -> Result<Option<Bundle>> {
+pub fn unpack(artifact: Stored, packed: Vec<Packed>, budget: &mut u64) -> Result<Option<Bundle>> {
     let mut files = BTreeMap::new();
     for Packed { path, content, .. } in packed {
         let mut text = String::new();
@@ -55,7 +55,7 @@ pub fn unpack(name: String, packed: Vec<Packed>, budget: &mut u64) -> Result<Opt
         *budget = left;
         files.insert(path.clone(), Arc::new(Source::new(path, text)));
     }
-    Ok(Some(Bundle { name, files }))
+    Ok(Some(Bundle { name: artifact.name, workflow: Some(artifact.workflow), files }))
 }
 
 impl Store {

@@ -74,10 +74,12 @@ impl Store {
         Ok(subjects(sqlx::query_as(sql).bind(repository).bind(sha).fetch_all(&self.pool).await?))
     }
 
-    /// Those of this commit that concluded for want of templates.
+    /// Those of this commit that concluded without some or all of its templates.
     pub async fn unreviewed(&self, repository: i64, sha: &str) -> Result<Vec<Subject>> {
-        let sql = "SELECT checks.pull_number, sha FROM checks JOIN reviews ON id = review_id
-                   WHERE checks.repository_id = $1 AND sha = $2 AND report IS NULL";
+        // As text, since the JSON operators refuse some strings that templates may hold.
+        let sql = r#"SELECT checks.pull_number, sha FROM checks JOIN reviews ON id = review_id
+                     WHERE checks.repository_id = $1 AND sha = $2
+                       AND (report IS NULL OR report::text LIKE '%"code":"artifact-absent"%')"#;
         Ok(subjects(sqlx::query_as(sql).bind(repository).bind(sha).fetch_all(&self.pool).await?))
     }
 

@@ -64,6 +64,12 @@ impl Store {
         Ok(sqlx::query_scalar(sql).bind(repository).fetch_all(&self.pool).await?)
     }
 
+    /// The pull requests from a branch of that name that are open, or were closed at this commit.
+    pub async fn pulls_from(&self, repository: i64, branch: &str, sha: &str) -> Result<Vec<Pull>> {
+        let sql = "SELECT * FROM pulls WHERE repository_id = $1 AND head_branch = $2 AND (open OR head_sha = $3)";
+        Ok(sqlx::query_as(sql).bind(repository).bind(branch).bind(sha).fetch_all(&self.pool).await?)
+    }
+
     pub async fn is_target(&self, repository: i64, branch: &str) -> Result<bool> {
         let sql = "SELECT EXISTS (SELECT FROM pulls WHERE repository_id = $1 AND base_branch = $2 AND open)";
         Ok(sqlx::query_scalar(sql).bind(repository).bind(branch).fetch_one(&self.pool).await?)

@@ -82,6 +82,11 @@ impl Store {
         Ok(self.queue().remove_job(&key(job, true)?).await?)
     }
 
+    pub(super) async fn enqueue_within(&self, within: &mut PgConnection, job: &Job) -> Result<()> {
+        self.queue().with_executor(within).add_raw_job(IDENTIFIER, job, spec(job, None)?).await?;
+        Ok(())
+    }
+
     /// Asks for reviews as part of a transaction. Each is a repository and a pull request, in ascending order.
     pub(super) async fn enqueue_reviews(
         &self,
@@ -89,10 +94,9 @@ impl Store {
         installation: i64,
         pulls: &[(i64, i64)],
     ) -> Result<()> {
-        let mut queue = self.queue().with_executor(within);
         for &(repository, number) in pulls {
             let job = Job::Repository { installation, repository, task: Task::Review(Subject::Pull(number)) };
-            queue.add_raw_job(IDENTIFIER, &job, spec(&job, None)?).await?;
+            self.enqueue_within(within, &job).await?;
         }
         Ok(())
     }

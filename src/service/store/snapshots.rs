@@ -5,7 +5,7 @@ use sqlx::PgConnection;
 
 use super::artifacts::Stored;
 use super::{Store, column};
-use crate::service::model::Time;
+use crate::service::model::{Job, Task, Time};
 
 #[derive(Debug, Clone, sqlx::FromRow)]
 pub struct Snapshot {
@@ -56,26 +56,32 @@ impl Store {
 
     async fn filled(&self, snapshot: Option<Snapshot>) -> Result<Option<Snapshot>> {
         let Some(mut snapshot) = snapshot else { return Ok(None) };
-        let sql =
-            "SELECT * FROM snapshot_artifacts JOIN artifacts ON id = artifact_id WHERE snapshot_id = $1 ORDER BY name";
+        let sql = "SELECT * FROM snapshot_artifacts JOIN artifacts ON id = artifact_id WHERE snapshot_id = $1
+                   ORDER BY name COLLATE \"C\", workflow COLLATE \"C\"";
         snapshot.artifacts = sqlx::query_as(sql).bind(snapshot.id).fetch_all(&self.pool).await?;
         Ok(Some(snapshot))
     }
 
     /// Replaces an earlier snapshot of that commit and branch. The given `id` is ignored.
-    pub async fn save_snapshot(&self, repository: i64, mut snapshot: Snapshot) -> Result<Snapshot> {
+    ///
+    /// The branch's next snapshot may carry artifacts over from this one, so a change has it assembled again.
+    pub async fn save_snapshot(&self, installation: i64, repository: i64, mut snapshot: Snapshot) -> Result<Snapshot> {
         let mut transaction = self.pool.begin().await?;
         let sql = "INSERT INTO snapshots (repository_id, branch, sha, config, built_at) VALUES ($1, $2, $3, $4, $5)
                    ON CONFLICT (repository_id, sha, branch) DO UPDATE SET built_at = $5 RETURNING id";
         let query = sqlx::query_scalar(sql).bind(repository).bind(&snapshot.branch).bind(&snapshot.sha);
         snapshot.id = query.bind(&snapshot.config).bind(snapshot.built_at).fetch_one(&mut *transaction).await?;
-        let sql = "WITH gone AS (DELETE FROM snapshot_artifacts WHERE snapshot_id = $1 AND artifact_id <> ALL($2))
-                   INSERT INTO snapshot_artifacts SELECT $1, unnest($2) ON CONFLICT DO NOTHING";
-        sqlx::query(sql)
-            .bind(snapshot.id)
-            .bind(column(&snapshot.artifacts, |it| it.id))
-            .execute(&mut *transaction)
-            .await?;
+        let sql = "WITH gone AS (DELETE FROM snapshot_artifacts WHERE snapshot_id = $1 AND artifact_id <> ALL($2) RETURNING 1),
+                   added AS (INSERT INTO snapshot_artifacts SELECT $1, unnest($2) ON CONFLICT DO NOTHING RETURNING 1)
+                   SELECT sha FROM snapshots WHERE repository_id = $3 AND branch = $4 AND id <> $1 AND built_at >= $5
+                       AND EXISTS (TABLE gone UNION ALL TABLE added)
+                   ORDER BY built_at, id LIMIT 1";
+        let query = sqlx::query_scalar(sql).bind(snapshot.id).bind(column(&snapshot.artifacts, |it| it.id));
+        let query = query.bind(repository).bind(&snapshot.branch).bind(snapshot.built_at);
+        if let Some(sha) = query.fetch_optional(&mut *transaction).await? {
+            let task = Task::Baseline { branch: snapshot.branch.clone(), sha };
+            self.enqueue_within(&mut transaction, &Job::Repository { installation, repository, task }).await?;
+        }
         transaction.commit().await?;
         Ok(snapshot)
     }
