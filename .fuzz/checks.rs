@@ -37,7 +37,10 @@ pub fn review(bytes: &[u8]) {
         let sources = [("a.yaml", own), ("b.yaml", 2), ("c.yaml", 3)]
             .into_iter()
             .filter_map(|(path, place)| Some((path.to_owned(), Arc::new(Source::new(path, *files.get(place)?)))));
-        Side { bundles: vec![Bundle { name: "fuzz".to_owned(), files: sources.collect() }], ..Side::default() }
+        Side {
+            bundles: vec![Bundle { name: "fuzz".to_owned(), files: sources.collect(), ..Bundle::default() }],
+            ..Side::default()
+        }
     };
     let (base, head, context) = (side(0), side(1), Context::default());
     if crate::analysis::review(Some(&base), &head, &context).is_ok()

@@ -154,3 +154,20 @@ fn a_repository_that_is_made_public_stops_naming_private_ones() {
     let shown = format!("{} {:?}", check.fields["output"]["summary"], world.posts(pull));
     assert!(!shown.contains("skunkworks"), "{shown}");
 }
+
+#[test]
+fn the_plan_says_which_repository_moves_when() {
+    let world = World::new();
+    let network = producer(&world, true);
+    consumer(&world, "acme/shop", true, &[TOPIC]);
+    let in_order = |files: Files, steps: &[&str]| {
+        let text = world.expect(world.propose(network, files), "failure", steps).text();
+        let places: Vec<_> = steps.iter().map(|step| text.find(step)).collect();
+        assert!(places.is_sorted(), "{text}");
+    };
+    in_order(removal(), &["Have `prod-till in acme/shop` stop importing", "Deploy this change"]);
+    in_order(
+        vec![(NETWORK, exporter(&["new-name"]))],
+        &["with the old export kept", "Have `prod-till in acme/shop` move on from", "remove the code that keeps"],
+    );
+}
