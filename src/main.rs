@@ -1,4 +1,4 @@
-/// A review makes many small values and reads much text; this allocator saves about a quarter of its time.
+/// A review makes and drops many small values, which this allocator is quick at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -184,6 +184,8 @@ pub struct Report {
 
 /// The `unchecked` code that says why export errors come without a plan.
 pub const NO_PLAN: &str = "no-plan";
+/// The `unchecked` code for a stack whose artifact the head lacks.
+pub const ARTIFACT_ABSENT: &str = "artifact-absent";
 
 impl Report {
     /// Whether the head introduces an error.

@@ -40,6 +40,6 @@ fn side_name(side: Which) -> &'static str {
 }
 
 /// A line of code as `text::printable` gives it, but with its tabs.
-fn printable_code(line: &str) -> String {
+pub fn printable_code(line: &str) -> String {
     line.split('\t').map(crate::analysis::text::printable).collect::<Vec<_>>().join("\t")
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub type Time = DateTime<Utc>;
 
 /// A repository as GitHub describes it.
-#[derive(Debug, Clone, Deserialize, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq, Deserialize, sqlx::FromRow)]
 pub struct Repository {
     pub id: i64,
     pub full_name: String,

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::{Assembly, Declared, Root};
 use crate::analysis::bundle::split_path;
-use crate::analysis::report::Unchecked;
+use crate::analysis::report::{ARTIFACT_ABSENT, Unchecked};
 use crate::analysis::text::{digest, quoted};
 
 /// Moved and edited files are compared each with each, as long as that takes no more steps than this.
@@ -52,7 +52,7 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
             let reason = format!(
                 "The base has the artifact {artifact} and the head does not, so the stack counts as unchanged."
             );
-            head.unchecked.push(Unchecked { code: "artifact-absent".to_owned(), stack: root.label.clone(), reason });
+            head.unchecked.push(Unchecked { code: ARTIFACT_ABSENT.to_owned(), stack: root.label.clone(), reason });
             head.roots.push(root.clone());
         }
     }

@@ -51,7 +51,7 @@ pub struct Passed {
     pub value: Value,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Child {
     Present(Rc<Stack>),
     /// The URL, which leads to no file of the artifact.

@@ -18,7 +18,7 @@ pub fn replacements(from: &Estate, to: &Estate, roots: &[Rc<Stack>]) -> Vec<Stri
     let mut found = BTreeSet::new();
     for new in to.stacks.iter().filter(|stack| keys.contains(&stack.root().key)) {
         let Some(old) = from.stack(new.key()) else { continue };
-        let is_new = |name| !from.imports.named(name).any(|it| it.stack.key() == new.key());
+        let is_new = |name| !from.has_import(new, name);
         let imports = new.survey.imports.iter().filter(|it| is_new(&it.name)).map(|it| (it.holder, it.node));
         let uses = imports.chain(new.survey.reads.iter().map(|it| (it.holder, it.node))).take(limits::PLANNED_IMPORTS);
         found.extend(uses.filter_map(|(holder, node)| remark(&comparer, old, new, holder, node)));

@@ -20,8 +20,7 @@ impl Schedule {
         for import in &to.imports.all {
             let name = &import.import().name;
             for offer in to.exports.named(name).filter(|it| to.together(&it.stack, &import.stack) != Match::No) {
-                if renewed.contains(&name) || !from.exports.named(name).any(|old| old.stack.key() == offer.stack.key())
-                {
+                if renewed.contains(&name) || !from.has_export(&offer.stack, name) {
                     schedule.add(&offer.stack, &import.stack);
                 }
             }

@@ -47,6 +47,13 @@ pub struct Route {
     pub is_declared: bool,
 }
 
+impl Route {
+    /// What is deployed when the step to `target` begins.
+    pub fn start<'a>(&'a self, base: &'a Estate) -> &'a Estate {
+        self.thinned.as_ref().or(self.loosened.as_ref()).unwrap_or(base)
+    }
+}
+
 pub struct Search<'a> {
     pub case: Case<'a>,
     /// Errors that are not the plan's to mend.
@@ -143,7 +150,7 @@ impl Search<'_> {
         for _ in 0..MOST_ROUNDS {
             self.escalate(&mut remedies, &errors)?;
             let route = self.attempt(remedies)?;
-            let start = route.thinned.as_ref().or(route.loosened.as_ref()).unwrap_or(self.case.base);
+            let start = route.start(self.case.base);
             let Remedies { kept, released, .. } = &route.remedies;
             errors = self.errors(start, &route.target, &self.without(released.iter()));
             if errors.is_empty() {

@@ -64,7 +64,7 @@ pub fn of(case: Case<'_>, route: &Route, language: Language) -> Result<Vec<Step>
             format!("Keep the {old} while {} {} go", series(&importers), agreeing(importers.len(), "lets", "let"))
         }
     };
-    let start = route.thinned.as_ref().or(route.loosened.as_ref()).unwrap_or(case.base);
+    let start = route.start(case.base);
     let by_hand = !route.is_declared && route.deploy.iter().all(|stack| stack.root().cdk().is_some());
     let mut remarks = Vec::new();
     if route.loosened.is_some() {

@@ -22,7 +22,7 @@ pub fn judge(case: Case<'_>, stacks: &[Rc<Stack>], verdict: &mut Verdict) {
         if now.is_some_and(|now| Rc::ptr_eq(now, stack)) {
             continue;
         }
-        let is_new = |offer: &Offer| !case.base.exports.named(offer.name()).any(|old| old.stack.key() == stack.key());
+        let is_new = |offer: &Offer| !case.base.has_export(stack, offer.name());
         let added: Vec<_> = now.into_iter().flat_map(Offer::all).filter(is_new).take(MOST_ADDED).collect();
         for offer in Offer::all(stack).filter(|it| !it.name().has_unknown() && it.output().guard.is_possible()) {
             let export = Export { case, comparer: &comparer, offer: &offer, now, added: &added };
@@ -127,10 +127,7 @@ impl<'a> Export<'a> {
     /// Another stack that starts exporting the name.
     fn claimant(&self) -> Option<(&Offer, Match)> {
         let (base, name) = (self.case.base, self.offer.name());
-        let starts = |new: &Offer| {
-            new.stack.key() != self.offer.stack.key()
-                && !base.exports.named(name).any(|old| old.stack.key() == new.stack.key())
-        };
+        let starts = |new: &Offer| new.stack.key() != self.offer.stack.key() && !base.has_export(&new.stack, name);
         let claimants = self.case.head.exporters(name, &self.offer.stack).into_iter();
         let mut claimants = claimants.filter(|(new, _)| new.name() == name && starts(new));
         claimants.next().map(|(new, sure)| (new, if new.output().guard.is_true() { sure } else { Match::Possible }))

@@ -61,7 +61,7 @@ pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
                 verdict.add(draft.on(Which::Base, &old.stack, part(old, "Export"), "the export"));
             }
         } else {
-            let is_new = |stack: &Stack| !case.base.imports.named(&name).any(|old| old.stack.key() == stack.key());
+            let is_new = |stack: &Stack| !case.base.has_import(stack, &name);
             for new in case.head.imports.named(&name).filter(|new| near(&new.stack) && is_new(&new.stack)) {
                 let message = format!("{other} drops the export {}, which this one starts importing.", quoted(&name));
                 verdict.add(Draft::new(&EXPORT_CLASH, &new.stack, &name, message, fix).at(

@@ -125,7 +125,7 @@ fn has_other_source(case: Case<'_>, offer: &Offer, importer: &Stack) -> bool {
         let (a, b) = (stack.root(), importer.root());
         a.artifact_key == b.artifact_key && split_path(a.path()).0 == split_path(b.path()).0
     };
-    let stays = |rival: &Offer| case.head.exports.named(offer.name()).any(|it| it.stack.key() == rival.stack.key());
+    let stays = |rival: &Offer| case.head.has_export(&rival.stack, offer.name());
     case.base.exports.named(offer.name()).filter(|it| it.stack.key() != offer.stack.key()).any(|rival| {
         case.base.together(&rival.stack, importer) == Match::Certain
             && match (is_near(&offer.stack), is_near(&rival.stack)) {

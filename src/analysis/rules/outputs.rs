@@ -109,12 +109,7 @@ fn not_string(case: Case<'_>, stack: &Rc<Stack>, output: &Output) -> Option<Draf
 fn readers(case: Case<'_>, stack: &Stack, output: &Output) -> Vec<Place> {
     let place = |stack: &Rc<Stack>, node| Place { side: Which::Head, stack: stack.clone(), node, role: "the reader" };
     let importers = output.export.iter().flat_map(|name| case.head.importers(name, stack));
-    let parent = stack
-        .key()
-        .rsplit_once('/')
-        .filter(|_| !stack.is_root())
-        .and_then(|(key, id)| Some((case.head.stack(key)?, id)));
-    let parent = parent.filter(|(parent, _)| case.head.afford(parent.survey.nested_reads.len()));
+    let parent = case.head.parent_of(stack).filter(|(parent, _)| case.head.afford(parent.survey.nested_reads.len()));
     let reads = parent.into_iter().flat_map(|(parent, id)| {
         let reads = parent.survey.nested_reads.iter().filter(move |it| *it.resource == *id && it.output == output.id);
         reads.map(move |read| place(parent, read.node))
@@ -164,7 +159,7 @@ fn invalid_name(offer: &Offer) -> Option<Draft> {
             None if name.text() == Some("") => {
                 Some(draft("is empty".to_owned(), "Give it a name, or leave `Export` out.").refused(ILLEGAL))
             }
-            None if name.weight(LONGEST_NAME) > LONGEST_NAME && known_length(name) > LONGEST_NAME => {
+            None if known_length(name) > LONGEST_NAME => {
                 let draft = draft(format!("has {} characters", known_length(name)), "Shorten it to 255 characters.");
                 Some(draft.refused("The Name field of every Export member must not be longer than 256 characters."))
             }

@@ -78,12 +78,13 @@ pub fn judge(case: Case<'_>, stack: &Rc<Stack>, verdict: &mut Verdict) {
 /// The value that another stack hands over for the string.
 fn source(case: Case<'_>, stack: &Stack, mismatch: &Mismatch) -> Option<Value> {
     if let Some(read) = stack.survey.nested_reads.iter().find(|read| read.node == mismatch.node) {
-        let Child::Present(child) = &stack.scope.nesting(&read.resource)?.child.clone() else { return None };
+        let nesting = stack.scope.nesting(&read.resource)?;
+        let Child::Present(child) = &nesting.child else { return None };
         return Some(child.output(&read.output)?.value.clone());
     }
     if stack.scope.parameter(&mismatch.subject).is_some() && !stack.is_root() {
-        let (parent, id) = stack.key().rsplit_once('/')?;
-        let nesting = case.head.stack(parent)?.scope.nesting(id)?;
+        let (parent, id) = case.head.parent_of(stack)?;
+        let nesting = parent.scope.nesting(id)?;
         return Some(nesting.passed.iter().find(|passed| *passed.name == mismatch.subject)?.value.clone());
     }
     case.head.resolve(&stack.scope.eval(stack.node(mismatch.node)), stack).cloned()

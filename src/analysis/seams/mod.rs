@@ -100,6 +100,22 @@ impl Estate {
         self.by_key.get(key)
     }
 
+    /// The stack that nests this one, and the logical id under which it does.
+    pub fn parent_of<'s>(&self, stack: &'s Stack) -> Option<(&Rc<Stack>, &'s str)> {
+        let (key, id) = stack.key().rsplit_once('/').filter(|_| !stack.is_root())?;
+        Some((self.stack(key)?, id))
+    }
+
+    /// Whether `stack`, which may be of the other side, exports the name on this one.
+    pub fn has_export(&self, stack: &Stack, name: &Value) -> bool {
+        self.exports.named(name).any(|it| it.stack.key() == stack.key())
+    }
+
+    /// As `has_export`, for an import.
+    pub fn has_import(&self, stack: &Stack, name: &Value) -> bool {
+        self.imports.named(name).any(|it| it.stack.key() == stack.key())
+    }
+
     /// Whether some names with unknown parts went unmatched because there were too many.
     pub fn gave_up_matching(&self) -> bool {
         !self.budgets.matches.burn(0)

@@ -4,8 +4,6 @@ use std::sync::OnceLock;
 
 use super::Text;
 
-const COUNTED_BYTES: usize = 256 * 1024;
-
 /// One file of an artifact.
 #[derive(Debug)]
 pub struct Source {
@@ -37,13 +35,7 @@ impl Source {
 
     /// The line, counted from 1, that holds a byte offset.
     pub fn line_of(&self, offset: usize) -> usize {
-        match self.line_starts.get() {
-            // Counting through a file of ordinary size is quicker than building the index.
-            None if offset < COUNTED_BYTES => {
-                memchr::memchr_iter(b'\n', &self.text.as_bytes()[..offset.min(self.text.len())]).count() + 1
-            }
-            _ => self.line_starts().partition_point(|&start| start as usize <= offset),
-        }
+        self.line_starts().partition_point(|&start| start as usize <= offset)
     }
 
     /// A line without its ending.

@@ -81,8 +81,8 @@ impl Repo {
     }
 }
 
-/// A branch's name or the like as part of a URL.
-fn escaped(text: &str) -> String {
+/// Text as one segment of a path, or one value of a query.
+pub fn escaped(text: &str) -> String {
     url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
 }
 
@@ -94,6 +94,6 @@ pub struct User {
 }
 
 #[derive(serde::Deserialize)]
-struct Id {
-    id: i64,
+pub struct Id {
+    pub id: i64,
 }

@@ -15,8 +15,9 @@ use secrecy::ExposeSecret;
 use serde::Deserialize;
 
 use super::Unavailable;
-use super::html::{encoded, notice, sentence};
+use super::html::{notice, sentence};
 use crate::service::github::Error;
+use crate::service::github::escaped;
 use crate::service::github::site::Person;
 use crate::service::model::Repository;
 use crate::service::store::sessions::{Resumed, Session};
@@ -119,7 +120,7 @@ pub fn invitation(app: &App, next: &str) -> Response {
 /// It leads through the public address, since that is where GitHub sends the browser back to, cookie and all.
 fn sign_in_button(app: &App, next: &str) -> maud::Markup {
     let origin = app.settings.public_url.as_deref().unwrap_or_default();
-    html! { a.button href={ (origin) "/auth/login?next=" (encoded(next)) } { "Sign in with GitHub" } }
+    html! { a.button href={ (origin) "/auth/login?next=" (escaped(next)) } { "Sign in with GitHub" } }
 }
 
 /// The path if it stays on this site, and else the first page.

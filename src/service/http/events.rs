@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::analysis::text::shortened;
-use crate::service::github::User;
 use crate::service::github::actions::Run;
 use crate::service::github::pulls::PullRequest;
+use crate::service::github::{Id, User};
 use crate::service::jobs::suggests_templates;
 use crate::service::model::{Job, MergeGroup, Plea, Pull, Repository, Subject, Task};
 use crate::service::publish::WAIVE_ACTION;
@@ -43,11 +43,6 @@ enum News {
     },
     BranchDeleted(String),
     TemplatesAdded,
-}
-
-#[derive(Deserialize)]
-struct Id {
-    id: i64,
 }
 
 #[derive(Deserialize)]
@@ -232,19 +227,21 @@ pub async fn record(store: &Store, Event { installation, repository, news }: Eve
         (Some(repository), news) => (repository, news),
     };
     let id = repository.id;
-    let before = store.standing_of(id).await?;
-    if before.is_some_and(|(owner, _)| owner != installation) {
+    let before = store.stored_repository(id).await?;
+    if before.as_ref().is_some_and(|(owner, _)| *owner != installation) {
         // It was transferred, but this may be a late event of its former owner. GitHub's list decides.
         return store.enqueue(&Job::Sync { installation }).await;
     }
-    if before.is_some_and(|(_, private)| private && !repository.private) {
+    if before.as_ref().is_some_and(|(_, was)| was.private && !repository.private) {
         // Its reviews may name private repositories.
         for number in store.open_pulls(id).await? {
             let task = Task::Review(Subject::Pull(number));
             store.enqueue(&Job::Repository { installation, repository: id, task }).await?;
         }
     }
-    store.save_repository(installation, &repository).await?;
+    if before.is_none_or(|(_, was)| was != repository) {
+        store.save_repository(installation, &repository).await?;
+    }
     let reviews = |subjects: Vec<Subject>| subjects.into_iter().map(Task::Review).collect::<Vec<_>>();
     let tasks = match news {
         News::Installed { .. } | News::Uninstalled => Vec::new(),

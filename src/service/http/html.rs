@@ -75,13 +75,3 @@ pub fn code(text: &str) -> Markup {
 pub fn sentence(text: &str) -> Markup {
     html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { (code(part)) } @else { (printable(part)) } } }
 }
-
-/// A line of a file, which keeps its tabs.
-pub fn source_line(line: &str) -> String {
-    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
-}
-
-/// Text as one segment of a path, or one value of a query.
-pub fn encoded(text: &str) -> String {
-    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-}

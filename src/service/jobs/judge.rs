@@ -13,7 +13,7 @@ use super::candidate::Candidate;
 use super::{Scope, baseline, outside};
 use crate::analysis::bundle::{Bundle, COMMIT_FILE, split_path};
 use crate::analysis::config::{Config, Unreviewed};
-use crate::analysis::report::{Language, Report, Severity};
+use crate::analysis::report::{ARTIFACT_ABSENT, Language, Report, Severity};
 use crate::analysis::side::{Context, Side};
 use crate::analysis::text::{quoted, series};
 use crate::analysis::{self, InputError};
@@ -25,9 +25,6 @@ use crate::service::publish::{Verdict, place};
 use crate::service::store::checks::Check;
 use crate::service::store::links::Footprint;
 use crate::service::store::snapshots::Snapshot;
-
-/// The analysis's code for a stack whose artifact the head lacks.
-const ARTIFACT_ABSENT: &str = "artifact-absent";
 
 pub enum Outcome {
     /// For what, as the end of "Waiting for".

@@ -19,11 +19,9 @@ pub struct Known {
 impl Store {
     /// Notes a repository's present name and visibility, and its installation.
     pub async fn save_repository(&self, installation: i64, repository: &Repository) -> Result<()> {
-        let sql = "SELECT installation_id, (full_name, private, default_branch) = ($2, $3, $4) FROM repositories WHERE id = $1";
         let Repository { id, full_name, private, default_branch } = repository;
-        let stored = sqlx::query_as(sql).bind(id).bind(full_name).bind(private).bind(default_branch);
-        match stored.fetch_optional(&self.pool).await? {
-            Some((owner, true)) if owner == installation => return Ok(()),
+        match self.stored_repository(*id).await? {
+            Some((owner, stored)) if owner == installation && stored == *repository => return Ok(()),
             // It was transferred, and its history stays behind.
             Some((owner, _)) if owner != installation => self.remove_repositories(owner, &[*id]).await?,
             _ => {}
@@ -41,10 +39,13 @@ impl Store {
         Ok(())
     }
 
-    /// The installation that has the repository, and whether it is private.
-    pub async fn standing_of(&self, repository: i64) -> Result<Option<(i64, bool)>> {
-        let sql = "SELECT installation_id, private FROM repositories WHERE id = $1";
-        Ok(sqlx::query_as(sql).bind(repository).fetch_optional(&self.pool).await?)
+    /// The installation that has a repository, and the repository as it was last noted.
+    pub async fn stored_repository(&self, id: i64) -> Result<Option<(i64, Repository)>> {
+        let sql = "SELECT installation_id, full_name, private, default_branch FROM repositories WHERE id = $1";
+        let row = sqlx::query_as(sql).bind(id).fetch_optional(&self.pool).await?;
+        Ok(row.map(|(owner, full_name, private, default_branch)| {
+            (owner, Repository { id, full_name, private, default_branch })
+        }))
     }
 
     pub async fn repository(&self, installation: i64, id: i64) -> Result<Option<Known>> {

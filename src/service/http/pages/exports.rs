@@ -8,7 +8,8 @@ use super::organization::{self, blind_spot, heading};
 use super::parts::{self, badge, organization_path, placed_stack, table};
 use super::visit::{Answer, Page, Visit};
 use crate::analysis::text::{counted, printable, quoted};
-use crate::service::http::html::{code, encoded};
+use crate::service::github::escaped;
+use crate::service::http::html::code;
 use crate::service::store::exports::{EventRow, ExportRow, Search};
 use crate::service::store::history::Window;
 
@@ -18,7 +19,7 @@ const IMPORTERS_SHOWN: usize = 5;
 const MOST_ENVIRONMENTS: i64 = 1000;
 
 pub fn link(organization: &str, name: &str) -> Markup {
-    html! { a href={ (organization_path(organization, "export")) "?name=" (encoded(name)) } { (code(name)) } }
+    html! { a href={ (organization_path(organization, "export")) "?name=" (escaped(name)) } { (code(name)) } }
 }
 
 fn export_table(organization: &str, all: &[ExportRow], most_importers: usize) -> Markup {

@@ -4,16 +4,17 @@ use maud::{Markup, html};
 
 use super::visit::Visit;
 use crate::analysis::text::printable;
-use crate::service::http::html::{code, encoded, sentence};
+use crate::service::github::escaped;
+use crate::service::http::html::{code, sentence};
 use crate::service::model::{Time, short};
 use crate::service::store::exports::Place;
 
 pub fn organization_path(name: &str, tab: &str) -> String {
-    format!("/orgs/{}/{tab}", encoded(name))
+    format!("/orgs/{}/{tab}", escaped(name))
 }
 
 fn repository_steps(full_name: &str) -> String {
-    full_name.split('/').map(encoded).collect::<Vec<_>>().join("/")
+    full_name.split('/').map(escaped).collect::<Vec<_>>().join("/")
 }
 
 pub fn repository_path(full_name: &str, tab: &str) -> String {
@@ -29,7 +30,7 @@ pub fn on_github(visit: &Visit, full_name: &str, tail: &str) -> String {
 }
 
 pub fn commit(visit: &Visit, full_name: &str, sha: &str) -> Markup {
-    html! { a.whole href=(on_github(visit, full_name, &format!("/commit/{}", encoded(sha)))) { (code(short(sha))) } }
+    html! { a.whole href=(on_github(visit, full_name, &format!("/commit/{}", escaped(sha)))) { (code(short(sha))) } }
 }
 
 pub fn pull(visit: &Visit, full_name: &str, number: i64) -> Markup {

@@ -13,8 +13,9 @@ use super::repository::{owner_crumb, subject};
 use super::visit::{Answer, Visit};
 use crate::analysis::report::{Edit, Excerpt, Finding, Location, Problem, Report, Step, Which, problems};
 use crate::analysis::text::{counted, printable};
+use crate::render::printable_code;
 use crate::render::wording;
-use crate::service::http::html::{code, sentence, source_line};
+use crate::service::http::html::{code, sentence};
 use crate::service::model::Repository;
 use crate::service::store::history::ReviewRow;
 
@@ -173,7 +174,7 @@ fn excerpt(location: &Location, excerpt: &Excerpt) -> Markup {
             figcaption { b { (printable(&location.role)) } " " (printable(&location.file)) ":" (location.line) }
             pre {
                 @for (number, line) in (excerpt.first_line..).zip(&excerpt.lines) {
-                    span.line.hit[number == location.line] data-line=(number) { span { (source_line(line.get(indent..).unwrap_or_default())) } }
+                    span.line.hit[number == location.line] data-line=(number) { span { (printable_code(line.get(indent..).unwrap_or_default())) } }
                 }
             }
         }
@@ -184,7 +185,7 @@ fn edits<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Markup {
     html! {
         @for edit in wording::merged(edits) {
             p.muted { (sentence(&wording::destination(&edit))) ":" }
-            pre tabindex="0" { (edit.code.lines().map(source_line).collect::<Vec<_>>().join("\n")) }
+            pre tabindex="0" { (edit.code.lines().map(printable_code).collect::<Vec<_>>().join("\n")) }
         }
     }
 }

@@ -14,9 +14,10 @@ use serde_json::json;
 
 use super::API;
 use crate::service::App;
+use crate::service::github::escaped;
 use crate::service::http::Unavailable;
 use crate::service::http::auth::{Viewer, invitation};
-use crate::service::http::html::{document, encoded};
+use crate::service::http::html::document;
 use crate::service::store::history::Window;
 
 const USUAL_PAGE: u32 = 50;
@@ -176,7 +177,7 @@ impl Visit {
         let kept = url::form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes());
         let kept = kept
             .filter(|(name, _)| name != "page")
-            .map(|(name, value)| format!("{}={}", encoded(&name), encoded(&value)));
+            .map(|(name, value)| format!("{}={}", escaped(&name), escaped(&value)));
         let pairs: Vec<_> = kept.chain((page > 1).then(|| format!("page={page}"))).collect();
         format!("{}{}{}", self.uri.path(), if pairs.is_empty() { "" } else { "?" }, pairs.join("&"))
     }
