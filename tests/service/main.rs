@@ -2,6 +2,7 @@
 
 #![cfg(feature = "service")]
 
+mod appearance;
 mod bases;
 mod browser;
 mod fake;
@@ -15,6 +16,7 @@ mod scale;
 mod server;
 mod setup;
 mod templates;
+mod upgrade;
 mod waivers;
 mod workflows;
 mod world;

@@ -142,11 +142,12 @@ impl Server {
 
     /// The first column of each row, which must be text.
     pub fn try_sql(&self, sql: &str) -> Result<Vec<String>, sqlx::Error> {
-        let options = PgConnectOptions::new_without_pgpass().socket(self.path("postgres")).port(5432);
+        let given = self.settings.iter().find(|(name, _)| name == "DATABASE_URL");
+        let options: PgConnectOptions = given.map_or_else(|| self.database_url(), |(_, url)| url.clone()).parse()?;
         RUNTIME.block_on(async {
             let mut connection = match self.connection.take() {
                 Some(open) => open,
-                None => options.username("stackseam").database("postgres").connect().await?,
+                None => options.connect().await?,
             };
             let rows = sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut connection).await?;
             self.connection.replace(Some(connection));

@@ -53,3 +53,13 @@ pub fn safe() -> Files {
 pub fn unrelated(text: &str) -> Files {
     vec![("README.md", text.to_owned())]
 }
+
+/// The files of one of this project's folders, as the repository's folder `infra`.
+pub fn case(folder: &str) -> Files {
+    let entries = std::fs::read_dir(std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let file = |entry: std::fs::DirEntry| {
+        let path: &str = format!("infra/{}", entry.file_name().display()).leak();
+        (path, std::fs::read_to_string(entry.path()).unwrap())
+    };
+    entries.map(Result::unwrap).map(file).collect()
+}

@@ -18,7 +18,7 @@ fn comment(world: &World, pull: i64, login: &str, body: &str) {
     world.event("issue_comment", repository, payload);
 }
 
-fn press(world: &World, pull: i64, login: &str) {
+pub fn press(world: &World, pull: i64, login: &str) {
     let check = world.check(pull).fields;
     let (action, sender) =
         (json!({ "identifier": check["actions"][0]["identifier"] }), json!({ "login": login, "type": "User" }));

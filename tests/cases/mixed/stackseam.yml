@@ -1,0 +1,2 @@
+ignore:
+  - { rule: export-removed, subject: "legacy-*", reason: "the importer is gone" }

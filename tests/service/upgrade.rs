@@ -1,0 +1,119 @@
+//! A database that release fca6405 wrote opens whole. The snapshots here also pin what the pages look like.
+
+use insta::assert_snapshot;
+use serde_json::Value;
+use sqlx::PgPool;
+
+use crate::browser::{Browser, OAUTH};
+use crate::fake::{self, GitHub};
+use crate::server::{RUNTIME, Server, eventually};
+use crate::world::World;
+
+const INSTALLATION: i64 = 406;
+const NETWORK: i64 = 1;
+const VAULT: i64 = 3;
+const STORAGE: i64 = 5;
+const SITE: i64 = 7;
+const REVIEWS: std::ops::RangeInclusive<i64> = 1..=10;
+
+/// The service on the released database. Dropping the second server ends the Postgres that holds it.
+fn upgraded() -> (World, Server) {
+    let host = World::new().server;
+    host.sql("CREATE DATABASE released");
+    let url = host.database_url().replace("/postgres?", "/released?");
+    RUNTIME.block_on(async {
+        let pool = PgPool::connect(&url).await.unwrap();
+        graphile_worker::WorkerUtils::new(pool.clone(), "stackseam_queue").migrate().await.unwrap();
+        let mut migrator = sqlx::migrate!();
+        migrator.migrations.to_mut().truncate(2);
+        migrator.run(&pool).await.unwrap();
+        // The dump has the released checksums, so an edit to a released migration fails the start below.
+        let restore = concat!("DELETE FROM _sqlx_migrations;\n", include_str!("fixtures/fca6405.sql"));
+        sqlx::raw_sql(restore).execute(&pool).await.unwrap();
+    });
+
+    let github = GitHub::start();
+    github.hub().installations.insert(INSTALLATION);
+    for (id, name) in [(NETWORK, "network"), (VAULT, "vault"), (STORAGE, "storage"), (SITE, "site")] {
+        let (full_name, private) = (format!("acme/{name}"), id != SITE);
+        let repository = fake::Repository { installation: INSTALLATION, full_name, private, pushes: Vec::new() };
+        github.hub().repositories.insert(id, repository);
+    }
+    let settings = [OAUTH[0], OAUTH[1], ("DATABASE_URL", &url), ("STACKSEAM_RETENTION_DAYS", "60000")];
+    let server = Server::new(&github.hub().api_url, &settings);
+    let mut world = World::around(github, server);
+    world.start();
+    world.settle();
+    (world, host)
+}
+
+/// A page's main part, with a line for each block.
+fn page(world: &World, browser: &mut Browser, path: &str) -> String {
+    let body = browser.get(path).expect(200, &[]).body.replace(&world.hub().web_url(), "GITHUB");
+    let main = &body[body.find("<main").unwrap()..body.find("</main>").unwrap()];
+    let blocks = ["<h", "<p", "<li", "<tr", "<td", "<div", "<dt", "<fig", "<article", "<nav", "<span class=\"line"];
+    blocks.iter().fold(main.to_owned(), |text, tag| text.replace(tag, &format!("\n{tag}")))
+}
+
+#[test]
+fn every_review_reads_back_whole() {
+    let (world, _host) = upgraded();
+    let mut browser = Browser::signed_in(&world, "owner", &[NETWORK, VAULT, STORAGE, SITE]);
+    let mut reviews = Vec::new();
+    for id in REVIEWS {
+        let review = browser.json(&format!("/api/reviews/{id}"));
+        let stored = world.server.sql(&format!("SELECT coalesce(report::text, 'null') FROM reviews WHERE id = {id}"));
+        assert_eq!(review["report"], serde_json::from_str::<Value>(&stored[0]).unwrap(), "review {id}");
+        browser.get(&format!("/reviews/{id}")).expect(200, &[]);
+        reviews.push(review);
+    }
+    assert_snapshot!("reviews", format!("{:#}", Value::from(reviews)));
+
+    let lists = [
+        "/orgs",
+        "/orgs/acme/exports",
+        "/orgs/acme/export?name=core-TopicArn",
+        "/orgs/acme/graph",
+        "/orgs/acme/repositories",
+        "/repos/acme/network/findings",
+        "/repos/acme/storage/reviews",
+    ];
+    let routes = lists.map(|path| {
+        let mut data = browser.json(&format!("/api{path}"));
+        // The chart's weeks end with the present one.
+        data.as_object_mut().unwrap().remove("weeks");
+        format!("=== {path}\n{data:#}")
+    });
+    assert_snapshot!("routes", routes.join("\n"));
+    let paths = ["/reviews/2", "/reviews/5", "/reviews/6", "/reviews/8", "/reviews/9"].iter().chain(&lists[..6]);
+    let pages: Vec<_> = paths.map(|path| format!("=== {path}\n{}", page(&world, &mut browser, path))).collect();
+    assert_snapshot!("pages", pages.join("\n\n"));
+}
+
+#[test]
+fn a_released_review_names_no_repository_that_its_reader_cannot_read() {
+    let (world, _host) = upgraded();
+    let mut browser = Browser::signed_in(&world, "member", &[NETWORK]);
+    let mut shown = Vec::new();
+    for path in ["/reviews/2", "/reviews/4", "/reviews/5", "/repos/acme/network/findings"] {
+        browser.get(path).expect(200, &["another repository"]).lacks(&["vault", "prod-till"]);
+        shown.push(format!("=== {path}\n{:#}", browser.json(&format!("/api{path}"))));
+    }
+    let shown = shown.join("\n");
+    assert!(!shown.contains("vault") && !shown.contains("prod-till"), "{shown}");
+    assert_snapshot!("concealed", shown);
+}
+
+#[test]
+fn the_waivers_that_were_queued_are_recorded() {
+    let (world, _host) = upgraded();
+    world.server.sql("UPDATE stackseam_queue._private_jobs SET run_at = now() WHERE key LIKE 'waive:%'");
+    let waivers = eventually("the two jobs", || {
+        let waivers = world.server.sql("SELECT concat_ws(': ', pull_number, reason) FROM waivers ORDER BY pull_number");
+        (waivers.len() >= 3).then_some(waivers)
+    });
+    assert_eq!(
+        waivers,
+        ["40: agreed with the till team", "55: the other one goes first", "68: accepted with the check's button"]
+    );
+}
