@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::analysis::bundle::Bundle;
-use crate::analysis::side::{Context, Side};
+use crate::analysis::config::Config;
+use crate::analysis::files::Bundle;
 use crate::analysis::template::{self, Kind, Source};
+use crate::analysis::{Base, Context, Side, compare};
 
 /// Any bytes are refused or give a tree whose keys can be looked up, and which keeps them when read again as JSON.
 pub fn tree(bytes: &[u8]) {
@@ -36,16 +37,14 @@ pub fn review(bytes: &[u8]) {
     let side = |own: usize| {
         let sources = [("a.yaml", own), ("b.yaml", 2), ("c.yaml", 3)]
             .into_iter()
-            .filter_map(|(path, place)| Some((path.to_owned(), Arc::new(Source::new(path, *files.get(place)?)))));
-        Side {
-            bundles: vec![Bundle { name: "fuzz".to_owned(), files: sources.collect(), ..Bundle::default() }],
-            ..Side::default()
-        }
+            .filter_map(|(path, index)| Some((path.to_owned(), Arc::new(Source::new(path, *files.get(index)?)))));
+        let bundle = Bundle { name: "fuzz".to_owned(), files: sources.collect(), ..Bundle::default() };
+        Side::prepare(vec![bundle], Config::default())
     };
-    let (base, head, context) = (side(0), side(1), Context::default());
-    if crate::analysis::review(Some(&base), &head, &context).is_ok()
-        && let Ok(report) = crate::analysis::review(Some(&head), &head, &context)
-    {
-        assert_eq!(report.findings.first().map(|finding| &finding.message), None);
+    // The head is prepared twice, since stacks that are one object are not compared at all.
+    let (Ok(base), Ok(head), Ok(copy)) = (side(0), side(1), side(1)) else { return };
+    let bases = [Base::new("base", Some(&base)), Base::new("itself", Some(&copy))];
+    if let Ok(comparisons) = compare(&head, bases, &Context::default()) {
+        assert_eq!(comparisons[1].report.findings.first().map(|finding| &finding.message), None);
     }
 }

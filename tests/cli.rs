@@ -86,7 +86,7 @@ fn text_reads_like_a_diagnostic() {
     let outcome = Project::renaming().check(&[]);
     outcome.shows(&[
         "error[export-renamed]: ",
-        "/network.yaml:8 (",
+        "/network.yaml:8:7\n",
         "8 |       Name: \"old-topic\"",
         "= stacks affected: `shop`",
         "= CloudFormation: Delete canceled. Cannot delete export old-topic as it is in use by shop",

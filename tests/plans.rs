@@ -231,8 +231,8 @@ fn a_removal_needs_only_the_importer_to_go_first() {
     assert_eq!((deploys(&report), &report["plan"][0]["edits"]), (json!([["api", "data"]]), &json!([])));
     assert_eq!(
         report["plan"][0]["command"],
-        "aws cloudformation deploy --stack-name api --template-file api.yaml &&\n\
-         aws cloudformation deploy --stack-name data --template-file data.yaml"
+        "aws cloudformation deploy --stack-name api --template-file head/api.yaml &&\n\
+         aws cloudformation deploy --stack-name data --template-file head/data.yaml"
     );
     holds(&remarks(&report, 0), "put the deployed name in place of `api` and `data`");
 }
@@ -242,7 +242,7 @@ fn a_command_has_the_names_and_regions_of_the_config() {
     let [base, head] = removing("api");
     let listed = ["api", "data"].map(|it| json!({"template": format!("{it}.yaml"), "name": it, "region": "eu-west-1"}));
     let report = check_with(&base, &head, Form::Yaml, &json!({"stacks": listed}), "typescript");
-    holds(text(&report["plan"][0]["command"]), "--stack-name api --region eu-west-1 --template-file api.yaml");
+    holds(text(&report["plan"][0]["command"]), "--stack-name api --region eu-west-1 --template-file head/api.yaml");
     assert!(!remarks(&report, 0).contains("deployed name"));
 }
 
@@ -462,7 +462,7 @@ fn hostile_names_stay_single_words_in_commands() {
     let words = arguments(text(&report["plan"][0]["command"]));
     assert_eq!(
         words[..6],
-        ["cloudformation", "deploy", "--stack-name", name, "--template-file", &format!("{name}.yaml")]
+        ["cloudformation", "deploy", "--stack-name", name, "--template-file", &format!("head/{name}.yaml")]
     );
     assert_eq!(words.len(), 12);
 

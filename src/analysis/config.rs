@@ -8,10 +8,10 @@ use chrono::NaiveDate;
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
 use wildmatch::WildMatch;
 
-use super::report::{Finding, Severity};
-use super::rules::catalogue;
-use super::template::Source;
-use super::{InputError, limits};
+use super::error::InputError;
+use super::limits;
+use super::report::{Finding, Severity, Waiver, catalogue};
+use super::template::{self, Source};
 
 #[derive(Debug, Clone, Default, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -138,7 +138,7 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
 /// What the config makes of a finding.
 pub enum Ruling {
     Stands(Severity),
-    Suppressed(String),
+    Suppressed(Waiver),
 }
 
 impl Config {
@@ -149,11 +149,11 @@ impl Config {
 
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, InputError> {
         if bytes.len() > limits::CONFIG_BYTES {
-            return Err(super::template::too_large(name, limits::CONFIG_BYTES as u64));
+            return Err(InputError::too_large(name, limits::CONFIG_BYTES as u64));
         }
         let source = std::sync::Arc::new(Source::decode(name, bytes));
         // The templates' reader bounds depth and aliases, which serde_yaml does not.
-        super::template::parse(&source)?;
+        template::parse(&source)?;
         let config: Option<Self> = serde_yaml::from_str(&source.text).map_err(|error| {
             let cause = error.to_string();
             let refusal = InputError::new(name, cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause));
@@ -204,13 +204,11 @@ impl Config {
                 && it.until.is_none_or(|last| today <= last)
         });
         if let Some(ignore) = ignored {
-            let until = ignore.until.map(|last| format!(" until {last}")).unwrap_or_default();
-            let reason = ignore.reason.as_ref().map(|it| format!(": {}", super::text::quoted(it))).unwrap_or_default();
-            return Ruling::Suppressed(format!("Ignored in the config{until}{reason}"));
+            return Ruling::Suppressed(Waiver::Ignored { until: ignore.until, reason: ignore.reason.clone() });
         }
         match self.rules.iter().find(|(id, _)| id.0 == finding.rule).map(|(_, level)| level) {
             None => Ruling::Stands(finding.severity),
-            Some(Level::Off) => Ruling::Suppressed("The config turns this rule off".to_owned()),
+            Some(Level::Off) => Ruling::Suppressed(Waiver::RuleOff),
             Some(Level::Note) => Ruling::Stands(Severity::Note),
             Some(Level::Warning) => Ruling::Stands(Severity::Warning),
             Some(Level::Error) => Ruling::Stands(Severity::Error),

@@ -1,7 +1,8 @@
-//! The one way in which the analysis fails. Findings and doubts are data, not errors.
+//! The one way in which the analysis fails. Findings and unchecked entries are data, not errors.
 
 use std::fmt;
 
+use super::limits;
 use super::text::printable;
 
 /// Input that cannot be reviewed: which file, which line where known, and why.
@@ -9,21 +10,40 @@ use super::text::printable;
 pub struct InputError {
     file: String,
     line: Option<usize>,
-    cause: String,
+    cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Cause {
+    NoTemplates,
+    Described(String),
 }
 
 impl InputError {
-    pub(crate) fn new(file: impl Into<String>, cause: impl fmt::Display) -> Self {
-        Self { file: file.into(), line: None, cause: cause.to_string() }
+    pub fn new(file: impl Into<String>, cause: impl fmt::Display) -> Self {
+        Self { file: file.into(), line: None, cause: Cause::Described(cause.to_string()) }
     }
 
-    pub(crate) fn at(mut self, line: usize) -> Self {
+    pub fn too_large(file: &str, limit: u64) -> Self {
+        Self::new(file, format!("the file is larger than {}, which is the limit", limits::mebibytes(limit)))
+    }
+
+    pub fn no_templates(artifacts: String) -> Self {
+        Self { file: artifacts, line: None, cause: Cause::NoTemplates }
+    }
+
+    #[cfg(feature = "service")]
+    pub fn is_about_no_templates(&self) -> bool {
+        self.cause == Cause::NoTemplates
+    }
+
+    pub fn at(mut self, line: usize) -> Self {
         self.line = Some(line);
         self
     }
 
     /// Puts the name of the artifact or folder in front of the file's.
-    pub(crate) fn within(mut self, container: &str) -> Self {
+    pub fn within(mut self, container: &str) -> Self {
         if !container.ends_with(&self.file) {
             self.file = format!("{}/{}", container.trim_end_matches('/'), self.file);
         }
@@ -37,7 +57,10 @@ impl fmt::Display for InputError {
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
         }
-        write!(f, ": {}", printable(&self.cause))
+        match &self.cause {
+            Cause::NoTemplates => f.write_str(": it holds no CloudFormation template and no CDK stack"),
+            Cause::Described(cause) => write!(f, ": {}", printable(cause)),
+        }
     }
 }
 

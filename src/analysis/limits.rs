@@ -22,20 +22,22 @@ pub const SIDE_NODES: usize = 10_000_000;
 pub const YAML_WEIGHT: usize = 6;
 /// Entries in a CDK manifest: stacks, their assets, and stages.
 pub const MANIFEST_ENTRIES: usize = 100_000;
-/// Maps and lists inside each other.
+/// Maps and lists inside each other. It bounds every recursion over a template.
 pub const DEPTH: usize = 128;
 /// Size of one evaluated value, roughly in bytes.
 pub const VALUE_WEIGHT: usize = 256 * 1024;
-/// Evaluation work for one side, in the same unit.
-pub const SIDE_FUEL: usize = 192 * 1024 * 1024;
+/// Values inside each other, once parameters and nested outputs are put in. It bounds every recursion over a value.
+pub const VALUE_DEPTH: usize = 128;
+/// Evaluation work for one side, in the unit of `VALUE_WEIGHT`.
+pub const EVALUATION: usize = 192 * 1024 * 1024;
 /// Root stacks on one side.
 pub const STACKS: usize = 10_000;
 /// Stacks inside each other.
 pub const NESTING_DEPTH: usize = 20;
 /// Nested stacks under one root. CloudFormation handles 2,500 resources in one operation.
 pub const NESTED_STACKS: usize = 2_500;
-/// Resources and imports followed from one export to learn whether its value changes.
-pub const REFERENCE_CHAIN: usize = 1_000;
+/// Steps into two values, and through imports to the values behind them, while one is compared with the other.
+pub const COMPARISON_DEPTH: usize = 2 * VALUE_DEPTH;
 /// Pairs of values compared in one review.
 pub const COMPARISONS: usize = 20_000_000;
 /// Work on names with unknown parts, on one side. Trying one against another costs 1, and more if they look alike.

@@ -1,29 +1,32 @@
-//! From the files of two commits to a report. Nothing here touches a network, a database or a clock.
+//! From the files of two or more commits to a report. Nothing here touches a network, a database or a clock.
+//!
+//! `docs/development.md` lists the modules in the order in which they build on each other.
 
 mod assembly;
-pub mod bundle;
+mod budget;
+mod compare;
 pub mod config;
+mod deploy;
 mod error;
 mod eval;
-mod finding;
-pub mod graph;
-#[cfg(feature = "service")]
+pub mod files;
 mod inventory;
 pub mod limits;
 #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App sees other repositories"))]
 pub mod outside;
 mod plan;
 pub mod report;
-mod review;
-pub mod rules;
+mod rules;
 mod schema;
 mod seams;
-pub mod side;
+mod side;
 pub mod template;
 pub mod text;
 
+pub use compare::{Base, Context, compare};
+#[cfg(feature = "service")]
 pub use error::InputError;
-pub use graph::export_graph;
+pub use inventory::export_graph;
 #[cfg(feature = "service")]
 pub use inventory::links;
-pub use review::review;
+pub use side::Side;

@@ -1,43 +1,86 @@
-//! The inputs of a review.
+//! The templates of one commit, read once and ready for any number of comparisons.
 
-use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
-use chrono::NaiveDate;
+use foldhash::HashMap;
 
-use super::bundle::Bundle;
+use super::assembly::{Assembly, Root, StackKey, assemble};
+use super::budget::{Budget, Work};
 use super::config::Config;
-use super::outside::Outside;
-use super::report::Language;
-use super::{InputError, limits};
+use super::error::InputError;
+use super::eval::{self, Stack};
+use super::files::{self, Bundle};
+use super::limits;
+use super::seams::Estate;
 
-/// The templates of one commit.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub struct Side {
-    pub(crate) bundles: Vec<Bundle>,
-    /// The head's also says which findings count.
-    pub(crate) config: Config,
+    /// The names of its artifacts, for messages about the side as a whole.
+    pub(super) name: String,
+    /// The head's config also says which findings count.
+    pub config: Config,
+    pub(super) assembly: Assembly,
+    /// Pairing may tell a root something that only the other side states, such as its region. So one key can have
+    /// several evaluations, though it nearly always has one.
+    evaluated: Mutex<HashMap<StackKey, Vec<Evaluated>>>,
+}
+
+#[derive(Debug)]
+struct Evaluated {
+    stack: Arc<Stack>,
+    /// It is charged at every use, so that a limit does not depend on what was compared before.
+    cost: usize,
 }
 
 impl Side {
     /// Reads cloud assemblies, folders of templates, single templates, or zips of these, and a config file.
     pub fn open<P: AsRef<Path>>(paths: &[P], config: Option<&Path>) -> Result<Self, InputError> {
         let config = config.map(Config::open).transpose()?.unwrap_or_default();
-        let mut budget = limits::SIDE_BYTES;
-        let bundles = paths.iter().map(|path| Bundle::open(path.as_ref(), &mut budget));
-        Ok(Self { bundles: bundles.collect::<Result<_, _>>()?, config })
+        let mut bytes_left = limits::SIDE_BYTES;
+        let bundles = paths.iter().map(|path| files::open(path.as_ref(), &mut bytes_left));
+        Self::prepare(bundles.collect::<Result<_, _>>()?, config)
     }
-}
 
-/// What a review knows beyond its two sides.
-#[derive(Debug, Clone, Default)]
-pub struct Context {
-    pub language: Language,
-    /// For the config's `until` dates.
-    pub today: NaiveDate,
-    pub outside: Outside,
-    /// From a finding's fingerprint to a sentence that says who waived it, when and why.
-    pub waivers: BTreeMap<String, String>,
-    /// Where the CDK app was checked out, if it may have been on this machine.
-    pub checkout: Option<String>,
+    /// Parses the templates and finds the stacks. Each stack is evaluated when it is first needed.
+    pub fn prepare(bundles: Vec<Bundle>, config: Config) -> Result<Self, InputError> {
+        let name = bundles.iter().map(|bundle| bundle.name.as_str()).collect::<Vec<_>>().join(", ");
+        let budget = Budget::new(Work::Evaluation);
+        let assembly = assemble(bundles, &config, &|root| eval::nested_paths(root, &budget))?;
+        Ok(Self { name, config, assembly, evaluated: Mutex::default() })
+    }
+
+    pub fn require_templates(&self) -> Result<(), InputError> {
+        if self.assembly.roots.is_empty() { Err(InputError::no_templates(self.name.clone())) } else { Ok(()) }
+    }
+
+    /// Whether some stack of `base` lies in an artifact that this side lacks, and so counts as unchanged.
+    #[cfg(feature = "service")]
+    pub fn lacks_artifacts_of(&self, base: &Self) -> bool {
+        !super::assembly::pair(base.assembly.roots.clone(), self.assembly.roots.clone()).absent.is_empty()
+    }
+
+    /// The side's stacks as it states them itself.
+    pub(super) fn estate(&self) -> Result<Estate, InputError> {
+        self.estate_of(self.assembly.roots.clone())
+    }
+
+    /// The side's stacks as pairing has completed them.
+    pub(super) fn estate_of(&self, roots: Vec<Root>) -> Result<Estate, InputError> {
+        let budget = Budget::new(Work::Evaluation);
+        Ok(Estate::new(roots.into_iter().map(|root| self.evaluate(root, &budget)).collect::<Result<_, _>>()?))
+    }
+
+    fn evaluate(&self, root: Root, budget: &Budget) -> Result<Arc<Stack>, InputError> {
+        let mut evaluated = self.evaluated.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let versions = evaluated.entry(root.key.clone()).or_default();
+        if let Some(known) = versions.iter().find(|known| known.stack.root().is_identical(&root)) {
+            budget.spend(known.cost).map_err(|limit| root.refusal(limit))?;
+            return Ok(known.stack.clone());
+        }
+        let spent_before = budget.spent();
+        let stack = eval::evaluate(root, budget)?;
+        versions.push(Evaluated { stack: stack.clone(), cost: budget.spent() - spent_before });
+        Ok(stack)
+    }
 }

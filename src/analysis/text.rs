@@ -20,6 +20,11 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// A line of code as `printable` gives it, but with its tabs.
+pub fn printable_code(line: &str) -> String {
+    line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+}
+
 /// At most `limit` characters, the last an ellipsis if any were cut.
 pub fn shortened(text: &str, limit: usize) -> String {
     match text.chars().nth(limit) {
@@ -36,18 +41,31 @@ pub fn quoted(text: impl Display) -> String {
     }
 }
 
-/// "`a`, `b` and `c`"; a long series ends with how many more there are.
-pub fn series<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+/// A piece of a series.
+pub enum Listed<T> {
+    Item(T),
+    Words(String),
+}
+
+/// The pieces of "a, b and c". A long series ends with how many more there are.
+pub fn listing<T>(items: impl IntoIterator<Item = T>) -> Vec<Listed<T>> {
     let mut items = items.into_iter();
-    let mut shown: Vec<String> = items.by_ref().take(LONGEST_SERIES).map(quoted).collect();
-    match items.count() {
-        0 => {}
-        more => shown.push(format!("{more} more")),
+    let mut shown: Vec<_> = items.by_ref().take(LONGEST_SERIES).map(Listed::Item).collect();
+    if let more @ 1.. = items.count() {
+        shown.push(Listed::Words(format!("{more} more")));
     }
-    match shown.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => shown.concat(),
-    }
+    let last = shown.len().saturating_sub(1);
+    let joint = |index| (index > 0).then(|| Listed::Words(if index == last { " and " } else { ", " }.to_owned()));
+    shown.into_iter().enumerate().flat_map(|(index, entry)| joint(index).into_iter().chain([entry])).collect()
+}
+
+/// "`a`, `b` and `c`".
+pub fn series<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let written = |entry| match entry {
+        Listed::Item(item) => quoted(item),
+        Listed::Words(words) => words,
+    };
+    listing(items).into_iter().map(written).collect()
 }
 
 /// "1 export", "2 exports".

@@ -1,15 +1,17 @@
 //! `stackseam check`.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum, ValueHint};
 
+use super::output::{json, print};
 use crate::analysis::report::Language;
-use crate::analysis::side::{Context, Side};
+use crate::analysis::{self, Base, Context, Side};
+use crate::render;
 use crate::render::markdown::Frame;
-use crate::{analysis, render};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -42,6 +44,16 @@ enum Format {
     Github,
 }
 
+impl ValueEnum for Language {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()))
+    }
+}
+
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let checkout = std::env::current_dir().ok();
     let open = |paths: &[PathBuf], config: Option<&PathBuf>| {
@@ -52,15 +64,15 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let base_config = arguments.base_config.as_ref().or(arguments.config.as_ref());
     let base = (!arguments.base.is_empty()).then(|| open(&arguments.base, base_config)).transpose()?;
     let context = Context {
-        language: arguments.language,
         today: chrono::Utc::now().date_naive(),
         checkout: checkout.as_ref().map(|it| it.display().to_string()),
         ..Context::default()
     };
-    let report = analysis::review(base.as_ref(), &head, &context)?;
-    super::print(|out| match arguments.format {
+    let mut report = analysis::compare(&head, [Base::new((), base.as_ref())], &context)?.remove(0).report;
+    report.languages_mut().for_each(|language| *language = arguments.language);
+    print(|out| match arguments.format {
         Format::Text => render::text::write(out, &report),
-        Format::Json => json(out, &report),
+        Format::Json => json(out, &render::json::Report::from(&report)),
         Format::Markdown => out.write_all(render::markdown::summary(&report, &Frame::default()).as_bytes()),
         Format::Sarif => json(out, &render::sarif::log(&report)),
         Format::Github => render::workflow::write(out, &report),
@@ -74,15 +86,4 @@ fn within<'a>(checkout: Option<&Path>, path: &'a Path) -> &'a Path {
         Some(inside) if inside.as_os_str().is_empty() => Path::new("."),
         inside => inside.unwrap_or(path),
     }
-}
-
-/// JSON escapes only the first 32 control characters; the others would be stripped as styles or reach a terminal.
-fn json(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
-    let text = serde_json::to_string_pretty(value)?;
-    let mut written = 0;
-    for (at, c) in text.char_indices().filter(|(_, c)| ('\u{7f}'..='\u{9f}').contains(c)) {
-        write!(out, "{}\\u{:04x}", &text[written..at], u32::from(c))?;
-        written = at + c.len_utf8();
-    }
-    writeln!(out, "{}", &text[written..])
 }

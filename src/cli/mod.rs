@@ -3,19 +3,19 @@
 mod check;
 #[cfg(feature = "service")]
 mod doctor;
+mod output;
 
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context as _;
 use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser, ValueEnum, ValueHint};
+use output::print;
 
-use crate::analysis::report::Severity;
-use crate::analysis::rules::catalogue;
-use crate::analysis::side::Side;
-use crate::{analysis, render};
+use crate::analysis::report::{Severity, catalogue};
+use crate::analysis::{self, Side};
+use crate::render;
 
 /// The input could not be reviewed. clap exits with the same status on a wrong argument.
 const UNREVIEWED: u8 = 2;
@@ -64,7 +64,7 @@ enum Drawing {
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     execute(Command::parse()).unwrap_or_else(|error| {
-        let style = render::text::style(Severity::Error);
+        let style = render::styles::style(Severity::Error);
         // With stderr gone too, the status is all that is left to say it.
         let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {error:#}");
         ExitCode::from(UNREVIEWED)
@@ -98,15 +98,4 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Doctor => return doctor::run(),
     }
     Ok(ExitCode::SUCCESS)
-}
-
-type Stdout = BufWriter<anstream::AutoStream<io::StdoutLock<'static>>>;
-
-/// Colour follows the terminal and `NO_COLOR`. A reader that stops early, as `head` does, changes nothing.
-fn print(write: impl FnOnce(&mut Stdout) -> io::Result<()>) -> anyhow::Result<()> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write the output"),
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::graph::{Graph, GraphEdge};
+use crate::analysis::report::{Graph, GraphEdge};
 use crate::analysis::text::{agreeing, counted, printable, shortened};
 
 const LONGEST_STACK: usize = 128;
@@ -52,15 +52,15 @@ pub fn dot(graph: &Graph) -> String {
 pub fn core(graph: &Graph, most_nodes: usize, most_edges: usize) -> Graph {
     let mut edges: Vec<_> = graph.edges.iter().collect();
     edges.sort_by_key(|it| !it.broken);
-    let mut places = BTreeMap::new();
+    let mut indexes = BTreeMap::new();
     let mut core = Graph::default();
     for edge in edges {
-        let new = [edge.from, edge.to].iter().filter(|it| !places.contains_key(*it)).count();
+        let new = [edge.from, edge.to].iter().filter(|it| !indexes.contains_key(*it)).count();
         if core.nodes.len() + new > most_nodes || core.edges.len() == most_edges {
             continue;
         }
         let [from, to] = [edge.from, edge.to].map(|node| {
-            *places.entry(node).or_insert_with(|| {
+            *indexes.entry(node).or_insert_with(|| {
                 core.nodes.push(graph.nodes[node].clone());
                 core.nodes.len() - 1
             })
@@ -109,7 +109,7 @@ fn dot_text(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::graph::GraphNode;
+    use crate::analysis::report::GraphNode;
 
     fn star(importers: usize, name: &str) -> Graph {
         let node = |index| GraphNode { environment: "1/eu".into(), stack: format!("{name}{index}") };

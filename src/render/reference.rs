@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::text::{BOLD, style};
-use crate::analysis::rules::catalogue::{self, Rule};
+use super::styles::{BOLD, style};
+use crate::analysis::report::catalogue::{self, Rule};
 
 pub fn list(out: &mut impl Write) -> io::Result<()> {
     let width = catalogue::ALL.iter().map(|rule| rule.id.len()).max().unwrap_or(0);
@@ -55,7 +55,7 @@ mod tests {
 
     const OPENING: &str = "# Rules
 
-<!-- Made from src/analysis/rules/catalogue. To renew it: STACKSEAM_BLESS=1 cargo test rule_reference -->
+<!-- Made from src/analysis/report/catalogue. To renew it: STACKSEAM_BLESS=1 cargo test rule_reference -->
 
 An **error** means that the deploy fails, on the evidence at hand. A **warning** means that it fails if something unseen is
 true. A **note** is worth knowing. An unknown value never proves an error, and only errors fail a check. An export is *in use*

@@ -1,8 +1,8 @@
 //! Reports for the tests of what shows them.
 
-use crate::analysis::report::{Clues, Excerpt, Finding, Location, Report, Severity, Which};
+use crate::analysis::report::{Clues, Excerpt, Finding, Location, Report, Severity, SideName, StackRef};
 
-pub fn location(side: Which, file: &str, line: usize) -> Location {
+pub fn location(side: SideName, file: &str, line: usize) -> Location {
     let (role, artifact) = ("the export".to_owned(), "templates".to_owned());
     Location { side, file: file.to_owned(), line, role, artifact, excerpt: Excerpt::default() }
 }
@@ -15,9 +15,9 @@ pub fn renamed(export: &str) -> Finding {
         stack: "Shared".into(),
         subject: export.into(),
         fingerprint: crate::analysis::text::digest([export]),
-        message: format!("The export `{export}` is renamed."),
-        consumers: vec!["Site".into()],
-        locations: vec![location(Which::Base, "network.yaml", 11)],
+        message: format!("The export `{export}` is renamed.").into(),
+        consumers: vec![StackRef::reviewed("Site")],
+        locations: vec![location(SideName::Base, "network.yaml", 11)],
         source: None,
         fix: "Keep the old name.".into(),
         refusal: Some(format!("Cannot delete export {export}")),

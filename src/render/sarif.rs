@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{path, place_in_head, reference, side_name, wording};
+use super::json::Step;
+use super::paths::{line_in_head, path};
+use super::{reference, wording};
+use crate::analysis::report::catalogue::{self, Rule};
 use crate::analysis::report::{Finding, Report};
-use crate::analysis::rules::catalogue::{self, Rule};
 
 pub fn log(report: &Report) -> Value {
     let notifications = report.unchecked.iter().map(|entry| {
-        json!({ "level": "note", "descriptor": { "id": entry.code }, "message": message(&wording::doubt(entry)) })
+        json!({ "level": "note", "descriptor": { "id": entry.code.id() }, "message": message(&wording::unchecked_line(entry)) })
     });
     json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
@@ -24,7 +26,7 @@ pub fn log(report: &Report) -> Value {
                 "toolExecutionNotifications": notifications.collect::<Value>(),
             }],
             "results": report.findings.iter().map(result).collect::<Value>(),
-            "properties": { "plan": report.plan },
+            "properties": { "plan": report.plan.iter().map(Step::from).collect::<Vec<_>>() },
         }],
     })
 }
@@ -40,8 +42,8 @@ fn descriptor(rule: &Rule) -> Value {
 }
 
 fn result(finding: &Finding) -> Value {
-    // Code scanning drops a result that has no place, so one in the base is better than none.
-    let primary = place_in_head(finding).or_else(|| finding.locations.first().map(|it| (path(it), it.line)));
+    // Code scanning drops a result that has no location, so one in the base is better than none.
+    let primary = line_in_head(finding).or_else(|| finding.locations.first().map(|it| (path(it), it.line)));
     let locations = primary.iter().map(|(file, line)| {
         json!({
             "physicalLocation": physical(file, *line),
@@ -52,9 +54,10 @@ fn result(finding: &Finding) -> Value {
         })
     });
     let related = finding.locations.iter().enumerate().map(|(id, it)| {
-        let role = format!("{} ({})", it.role, side_name(it.side));
+        let role = format!("{} ({})", it.role, it.side.name());
         json!({ "id": id, "physicalLocation": physical(&path(it), it.line), "message": message(&role) })
     });
+    let consumers: Vec<_> = finding.consumers.iter().map(ToString::to_string).collect();
     json!({
         "ruleId": finding.rule,
         "level": finding.severity.name(),
@@ -62,7 +65,7 @@ fn result(finding: &Finding) -> Value {
         "locations": locations.collect::<Value>(),
         "relatedLocations": related.collect::<Value>(),
         "partialFingerprints": { "stackseam/v1": finding.fingerprint },
-        "properties": { "environment": finding.environment, "stack": finding.stack, "consumers": finding.consumers },
+        "properties": { "environment": finding.environment, "stack": finding.stack, "consumers": consumers },
     })
 }
 

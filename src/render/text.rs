@@ -1,42 +1,30 @@
-//! A report as a compiler would print it. The styles are always written; the stream drops them where it should.
+//! A report for a terminal.
 
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
+use super::code::{self, CodeBlock};
+use super::styles::{BOLD, GOOD, style};
+use super::{diagnostic, wording};
+use crate::analysis::report::{self, Report, Severity};
+use crate::analysis::text::{counted, printable, printable_code};
 
-use super::{path, printable_code, side_name, wording};
-use crate::analysis::report::{self, Edit, Location, Problem, Report, Severity};
-use crate::analysis::text::{counted, printable, quoted, series};
-
-pub const BOLD: Style = Style::new().bold();
-const MARGIN: Style = AnsiColor::Blue.on_default().bold();
-const GOOD: Style = AnsiColor::Green.on_default().bold();
-
-const EXCERPTS: usize = 3;
-const SUBJECTS: usize = 5;
-
-pub fn style(severity: Severity) -> Style {
-    let colour = match severity {
-        Severity::Error => AnsiColor::Red,
-        Severity::Warning => AnsiColor::Yellow,
-        Severity::Note => AnsiColor::Cyan,
-    };
-    colour.on_default().bold()
-}
+const INDENT: &str = "     ";
 
 pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for problem in report::problems(&report.findings) {
-        diagnostic(out, &problem)?;
+        writeln!(out, "{}", diagnostic::render(&problem))?;
+        code::of_problem(&problem).iter().try_for_each(|block| code_block(out, block))?;
+        writeln!(out)?;
     }
     plan(out, report)?;
     let unchecked = wording::unchecked(report);
     for entry in &unchecked {
-        writeln!(out, "{BOLD}unchecked[{}]{BOLD:#}: {}", entry.code, printable(&wording::doubt(entry)))?;
+        writeln!(out, "{BOLD}unchecked[{}]{BOLD:#}: {}", entry.code.id(), printable(&wording::unchecked_line(entry)))?;
     }
     let waived = report::problems(&report.suppressed);
     for problem in &waived {
         let first = problem.first();
-        let why = first.waiver.as_deref().map(|it| format!(" ({it})")).unwrap_or_default();
+        let why = first.waiver.as_ref().map(|waiver| format!(" ({waiver})")).unwrap_or_default();
         writeln!(out, "{BOLD}waived[{}]{BOLD:#}: {}", first.rule, printable(&(problem.headline() + &why)))?;
     }
     if !report.preexisting.is_empty() {
@@ -46,76 +34,9 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     if unchecked.len() + waived.len() + report.preexisting.len() > 0 {
         writeln!(out)?;
     }
-    let worst = report.findings.iter().map(|it| it.severity).max().filter(|it| *it > Severity::Note);
-    let style = worst.map_or(GOOD, style);
+    let worst = report.findings.iter().map(|finding| finding.severity).max();
+    let style = worst.filter(|severity| *severity > Severity::Note).map_or(GOOD, style);
     writeln!(out, "{style}{}{style:#}", wording::verdict_with_stacks(report))
-}
-
-fn diagnostic(out: &mut impl Write, problem: &Problem<'_>) -> io::Result<()> {
-    let first = problem.first();
-    let accent = style(first.severity);
-    let (severity, headline) = (first.severity.name(), printable(&problem.headline()));
-    writeln!(out, "{accent}{severity}[{}]{accent:#}{BOLD}: {headline}{BOLD:#}", first.rule)?;
-
-    let shown = &first.locations[..first.locations.len().min(EXCERPTS)];
-    let last_line = shown.iter().map(|it| it.excerpt.first_line + it.excerpt.lines.len()).max().unwrap_or(0);
-    let pad = " ".repeat(last_line.to_string().len());
-    for (index, location) in shown.iter().enumerate() {
-        let (arrow, mark, style) = if index == 0 { ("-->", "^", accent) } else { (":::", "-", MARGIN) };
-        let (file, side) = (printable(&path(location)), side_name(location.side));
-        writeln!(out, "{pad}{MARGIN}{arrow}{MARGIN:#} {file}:{} ({side})", location.line)?;
-        excerpt(out, location, &pad, mark, style)?;
-    }
-
-    let mut notes = Vec::new();
-    if first.locations.len() > EXCERPTS {
-        let rest = first.locations[EXCERPTS..].iter().map(|it| format!("{}:{}", path(it), it.line));
-        notes.push(("also at", series(rest)));
-    }
-    notes.extend(first.source.as_ref().map(|it| ("source", format!("{}:{}", it.file, it.line))));
-    if wording::has_several_subjects(problem) {
-        notes.extend(problem.findings[1..].iter().take(SUBJECTS - 1).map(|it| ("likewise", quoted(&it.subject))));
-        if let more @ 1.. = problem.findings.len().saturating_sub(SUBJECTS) {
-            notes.push(("likewise", format!("{more} more; `--format json` lists them")));
-        }
-    }
-    if !problem.consumers().is_empty() {
-        notes.push(("stacks affected", series(problem.consumers())));
-    }
-    notes.extend(wording::refusal(problem).map(|it| ("CloudFormation", it)));
-    notes.push(("what to do", wording::fix(problem).to_owned()));
-    for (label, note) in notes.iter().filter(|(_, note)| !note.is_empty()) {
-        writeln!(out, "{pad} {MARGIN}={MARGIN:#} {BOLD}{label}{BOLD:#}: {}", printable(note))?;
-    }
-    for edit in wording::merged(problem.findings.iter().flat_map(|it| &it.edits)) {
-        code(out, &format!("{pad}   "), &format!("In {}", quoted(&edit.stack)), &edit)?;
-    }
-    writeln!(out)
-}
-
-fn excerpt(out: &mut impl Write, location: &Location, pad: &str, mark: &str, style: Style) -> io::Result<()> {
-    let role = printable(&location.role);
-    if location.excerpt.lines.is_empty() {
-        return writeln!(out, "{pad} {MARGIN}|{MARGIN:#} {style}{role}{style:#}");
-    }
-    writeln!(out, "{pad} {MARGIN}|{MARGIN:#}")?;
-    let mut marked_indent = None;
-    for (number, line) in (location.excerpt.first_line..).zip(&location.excerpt.lines) {
-        let line = printable(&line.trim_end().replace('\t', "    "));
-        let words = line.trim_start_matches(' ');
-        let indent = &line[..line.len() - words.len()];
-        // Below the marked line, only its own value is of interest.
-        if marked_indent.is_some_and(|it| indent.len() < it || indent.len() == it && !words.starts_with("- ")) {
-            break;
-        }
-        writeln!(out, "{MARGIN}{number:>width$} |{MARGIN:#} {line}", width = pad.len())?;
-        if number == location.line {
-            marked_indent = Some(indent.len());
-            let marks = mark.repeat(words.chars().count().max(1));
-            writeln!(out, "{pad} {MARGIN}|{MARGIN:#} {indent}{style}{marks} {role}{style:#}")?;
-        }
-    }
-    writeln!(out, "{pad} {MARGIN}|{MARGIN:#}")
 }
 
 /// The steps, or the reason why there are none.
@@ -124,29 +45,36 @@ pub(super) fn plan(out: &mut impl Write, report: &Report) -> io::Result<()> {
         writeln!(out, "{BOLD}no plan{BOLD:#}: {}\n", printable(&entry.reason))?;
     }
     if !report.plan.is_empty() {
-        writeln!(
-            out,
-            "{GOOD}plan{GOOD:#}{BOLD}: the way through, in {}{BOLD:#}\n",
-            counted(report.plan.len(), "step")
-        )?;
+        let steps = counted(report.plan.len(), "step");
+        writeln!(out, "{GOOD}plan{GOOD:#}{BOLD}: the way through, in {steps}{BOLD:#}\n")?;
     }
     for (number, step) in (1..).zip(&report.plan) {
-        writeln!(out, "{BOLD}{number:>3}. {}{BOLD:#}", printable(&step.title))?;
-        for edit in wording::merged(&step.edits) {
-            code(out, "     ", &wording::destination(&edit), &edit)?;
+        writeln!(out, "{BOLD}{number:>3}. {}{BOLD:#}", printable(&step.title.to_string()))?;
+        for block in code::of_step(step) {
+            code_block(out, &block)?;
             writeln!(out)?;
         }
-        let command = step.command.as_ref().map(|it| format!("$ {it}"));
-        for line in wording::deploy_order(step).iter().chain(&command).chain(&step.remarks) {
-            writeln!(out, "     {}", printable(line))?;
+        if let Some(order) = wording::deploy_order(step) {
+            writeln!(out, "{INDENT}{}", printable(&order))?;
         }
+        let remarks = step.all_remarks();
+        if let Some(command) = &step.command {
+            pasteable(out, &command.to_string())?;
+            remarks.first().map_or(Ok(()), |_| writeln!(out))?;
+        }
+        remarks.iter().try_for_each(|remark| writeln!(out, "{INDENT}{}", printable(remark)))?;
         writeln!(out)?;
     }
     Ok(())
 }
 
-/// Code has no margin, so that it can be copied.
-fn code(out: &mut impl Write, indent: &str, place: &str, edit: &Edit) -> io::Result<()> {
-    writeln!(out, "{indent}{place}:\n")?;
-    edit.code.lines().try_for_each(|line| writeln!(out, "{indent}  {}", printable_code(line)))
+fn code_block(out: &mut impl Write, block: &CodeBlock) -> io::Result<()> {
+    writeln!(out, "{INDENT}{}:", block.heading)?;
+    pasteable(out, &block.edit.code)
+}
+
+/// Code has neither a margin nor a prompt, so that it can be copied.
+fn pasteable(out: &mut impl Write, code: &str) -> io::Result<()> {
+    writeln!(out)?;
+    code.lines().try_for_each(|line| writeln!(out, "{INDENT}  {}", printable_code(line)))
 }

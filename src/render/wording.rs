@@ -1,8 +1,10 @@
 //! Sentences that several formats share. Users' text in them stands between backticks, as in a report.
 
-use crate::analysis::report::{Edit, NO_PLAN, Problem, Report, Severity, Step, Unchecked};
-use crate::analysis::rules::catalogue;
-use crate::analysis::text::{agreeing, counted, printable, quoted, series};
+use std::collections::BTreeSet;
+
+use crate::analysis::report::catalogue::Concern;
+use crate::analysis::report::{Problem, Report, Severity, Step, Unchecked, UncheckedCode};
+use crate::analysis::text::{agreeing, counted, printable, quoted, series, shortened};
 
 const LONGEST_ORDER: usize = 20;
 const SUBJECTS_IN_ANNOTATION: usize = 10;
@@ -15,15 +17,15 @@ pub fn verdict(report: &Report) -> String {
 /// The same, naming the stacks that have errors.
 pub fn verdict_with_stacks(report: &Report) -> String {
     let errors = report.findings.iter().filter(|it| it.severity == Severity::Error);
-    let stacks: std::collections::BTreeSet<_> = errors.map(|it| &it.stack).collect();
+    let stacks: BTreeSet<_> = errors.map(|it| &it.stack).collect();
     verdict_at(report, &format!(" at {}", series(stacks)))
 }
 
-fn verdict_at(report: &Report, place: &str) -> String {
+fn verdict_at(report: &Report, at_stacks: &str) -> String {
     let errors: Vec<_> = report.findings.iter().filter(|it| it.severity == Severity::Error).collect();
     if let Some(first) = errors.first() {
         let alike = errors.iter().filter(|it| it.rule == first.rule).count();
-        let what = match catalogue::find(&first.rule) {
+        let what = match first.catalogue_entry() {
             Some(rule) if alike == 1 => lower_first(rule.title),
             Some(rule) => format!("{alike} {}", rule.many),
             None => counted(alike, "error"),
@@ -32,7 +34,7 @@ fn verdict_at(report: &Report, place: &str) -> String {
             0 => String::new(),
             more => format!(", and {}", counted(more, "more error")),
         };
-        return format!("The deploy will fail{place}: {what}{more}.");
+        return format!("The deploy will fail{at_stacks}: {what}{more}.");
     }
     let stacks = counted(report.stacks, "stack");
     let mut verdict = match report.count(Severity::Warning) {
@@ -55,22 +57,21 @@ fn lower_first(phrase: &str) -> String {
 
 /// Whether the report's plan, if it has one, is the answer to this problem.
 pub fn is_for_the_plan(problem: &Problem<'_>) -> bool {
-    use catalogue::{EXPORT_MOVED, EXPORT_REMOVED, EXPORT_RENAMED, EXPORT_VALUE_CHANGED};
-    let rules = [&EXPORT_RENAMED, &EXPORT_REMOVED, &EXPORT_VALUE_CHANGED, &EXPORT_MOVED];
-    problem.first().severity == Severity::Error && rules.iter().any(|it| it.id == problem.first().rule)
+    problem.first().severity == Severity::Error
+        && problem.rule().is_some_and(|rule| rule.concern == Concern::LockedExport)
 }
 
 /// The reasons why there is no plan.
 pub fn no_plan(report: &Report) -> Vec<&Unchecked> {
-    report.unchecked.iter().filter(|it| it.code == NO_PLAN).collect()
+    report.unchecked.iter().filter(|it| it.code == UncheckedCode::NoPlan).collect()
 }
 
 /// What could not be judged, apart from the plan.
 pub fn unchecked(report: &Report) -> Vec<&Unchecked> {
-    report.unchecked.iter().filter(|it| it.code != NO_PLAN).collect()
+    report.unchecked.iter().filter(|it| it.code != UncheckedCode::NoPlan).collect()
 }
 
-pub fn doubt(entry: &Unchecked) -> String {
+pub fn unchecked_line(entry: &Unchecked) -> String {
     match entry.stack.as_str() {
         "" => entry.reason.clone(),
         stack => format!("{}: {}", quoted(stack), entry.reason),
@@ -86,32 +87,6 @@ pub fn fix<'a>(problem: &Problem<'a>) -> &'a str {
 
 pub fn has_several_subjects(problem: &Problem<'_>) -> bool {
     problem.findings.iter().any(|it| it.subject != problem.first().subject)
-}
-
-/// One piece of code for each stack and language, without repeats.
-pub fn merged<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<Edit> {
-    let mut seen = std::collections::BTreeSet::new();
-    let mut merged: Vec<Edit> = Vec::new();
-    for edit in edits.into_iter().filter(|it| seen.insert((&it.stack, &it.code))) {
-        let code = edit.code.trim_end().to_owned();
-        // Two fragments of a template, one after the other, would repeat their keys.
-        let joins = |it: &&mut Edit| it.stack == edit.stack && it.language == edit.language && !is_template(it);
-        match merged.iter_mut().find(joins) {
-            Some(earlier) => earlier.code += &format!("\n{code}"),
-            None => merged.push(Edit { code, ..edit.clone() }),
-        }
-    }
-    merged
-}
-
-fn is_template(edit: &Edit) -> bool {
-    matches!(edit.language.as_str(), "yaml" | "json")
-}
-
-/// Where a step's code goes.
-pub fn destination(edit: &Edit) -> String {
-    let place = if is_template(edit) { "In the template" } else { "At the end of the constructor" };
-    format!("{place} of {}", quoted(&edit.stack))
 }
 
 /// "Deploy `a`, then `b`."
@@ -144,5 +119,5 @@ pub fn annotation(problem: &Problem<'_>) -> String {
 
 /// CloudFormation's answer to the first finding. Users' text in it is not between backticks.
 pub fn refusal(problem: &Problem<'_>) -> Option<String> {
-    problem.first().refusal.as_ref().map(|it| printable(&crate::analysis::text::shortened(it, 1000)))
+    problem.first().refusal.as_ref().map(|it| printable(&shortened(it, 1000)))
 }

@@ -4,7 +4,8 @@
 
 use std::io::{self, Write};
 
-use super::{annotation, place_in_head, text, wording};
+use super::paths::line_in_head;
+use super::{text, wording};
 use crate::analysis::report::{self, Report, Severity};
 use crate::analysis::text::printable;
 
@@ -16,14 +17,20 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
             Severity::Warning => "warning",
             Severity::Note => "notice",
         };
-        let place = place_in_head(first).map(|(file, line)| format!("file={},line={line},", property(&file)));
+        let position = line_in_head(first).map(|(file, line)| format!("file={},line={line},", property(&file)));
         let title = property(&format!("stackseam: {}", first.rule));
-        writeln!(out, "::{command} {}title={title}::{}", place.unwrap_or_default(), data(&annotation(&problem)))?;
+        writeln!(
+            out,
+            "::{command} {}title={title}::{}",
+            position.unwrap_or_default(),
+            data(&wording::annotation(&problem))
+        )?;
     }
 
     let mut plan = anstream::StripStream::new(Vec::new());
     text::plan(&mut plan, report)?;
-    let unchecked: Vec<_> = wording::unchecked(report).into_iter().map(|it| printable(&wording::doubt(it))).collect();
+    let unchecked: Vec<_> =
+        wording::unchecked(report).into_iter().map(|it| printable(&wording::unchecked_line(it))).collect();
     let notices =
         [("plan", String::from_utf8_lossy(&plan.into_inner()).into_owned()), ("unchecked", unchecked.join("\n"))];
     for (title, notice) in notices.iter().filter(|(_, notice)| !notice.is_empty()) {

@@ -88,15 +88,14 @@ fn a_long_chain_of_conditions_is_ordinary_input() {
 }
 
 #[test]
-fn a_chain_of_references_is_followed_up_to_its_limit() {
+fn a_long_chain_of_references_is_followed_to_its_end() {
     let chain = |length: usize| {
         let links =
             lines(length, |n| format!("  R{n}: {{Type: AWS::EC2::Subnet, Properties: {{VpcId: !Ref R{}}}}}", n + 1));
         let last = format!("  R{length}: {{Type: AWS::EC2::VPC, Properties: {{CidrBlock: «a¦b»}}}}");
         format!("Resources:\n{links}{last}\n{}", exporter("vpc", "!Ref R0"))
     };
-    imported(&chain(499)).finds(&["error export-value-changed net vpc"]);
-    imported(&chain(5_000)).finds(&[]).unchecked(&["export-value-unknown"]);
+    imported(&chain(20_000)).finds(&["error export-value-changed net vpc"]);
 }
 
 #[test]

@@ -1,17 +1,17 @@
 //! An account and a region, either of which may be unknown.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Environment {
-    pub account: Option<Rc<str>>,
-    pub region: Option<Rc<str>>,
+    pub account: Option<Arc<str>>,
+    pub region: Option<Arc<str>>,
 }
 
 impl Environment {
     pub fn new(account: Option<&str>, region: Option<&str>) -> Self {
-        let known = |part: Option<&str>| part.filter(|it| !it.is_empty() && !it.starts_with("unknown-")).map(Rc::from);
+        let known = |part: Option<&str>| part.filter(|it| !it.is_empty() && !it.starts_with("unknown-")).map(Arc::from);
         Self { account: known(account), region: known(region) }
     }
 
@@ -27,7 +27,7 @@ impl Environment {
 
     /// Whether nothing known tells the two apart.
     pub fn may_be(&self, other: &Self) -> bool {
-        let fits = |a: &Option<Rc<str>>, b: &Option<Rc<str>>| a.is_none() || b.is_none() || a == b;
+        let fits = |a: &Option<Arc<str>>, b: &Option<Arc<str>>| a.is_none() || b.is_none() || a == b;
         fits(&self.account, &other.account) && fits(&self.region, &other.region)
     }
 

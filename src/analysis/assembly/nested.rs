@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use super::Artifact;
-use crate::analysis::bundle::{join_path, split_path};
+use super::artifact::Artifact;
+use crate::analysis::files::{join_path, split_path};
 use crate::analysis::template::Node;
 
 /// `holder` is the path of the template that has the `resource`; unknown parts of `url` are written as in `Fn::Sub`.

@@ -1,24 +1,58 @@
 //! Decides which stack of the base is which stack of the head, and gives the two one key.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Assembly, Declared, Root};
-use crate::analysis::bundle::split_path;
-use crate::analysis::report::{ARTIFACT_ABSENT, Unchecked};
+use super::root::{Declared, ParameterValues, Root, StackKey};
+use crate::analysis::files::split_path;
+use crate::analysis::report::{Unchecked, UncheckedCode};
 use crate::analysis::text::{digest, quoted};
 
 /// Moved and edited files are compared each with each, as long as that takes no more steps than this.
 const MOST_COMPARISONS: usize = 200_000_000;
 
-/// Afterwards the head also holds the stacks of base artifacts that it lacks, unchanged.
-pub fn pair(base: &mut Assembly, head: &mut Assembly) {
-    let absent = pair_artifacts(&mut base.roots, &head.roots);
-    drop_copies(&mut base.roots, &absent);
-    drop_copies(&mut head.roots, &absent);
-    let mut pairs = Pairs { base: &base.roots, head: &head.roots, partners: BTreeMap::new(), taken: BTreeSet::new() };
+/// The roots of two sides, with what each side tells of the other's.
+#[derive(Debug, Default)]
+pub struct Pairing {
+    pub base: Vec<Root>,
+    /// It also holds the stacks of base artifacts that the head lacks, unchanged.
+    pub head: Vec<Root>,
+    /// An entry for each of those stacks.
+    pub absent: Vec<Unchecked>,
+    /// By stack, the base's values for the parameters whose default is now another. Deploy tools go on using them.
+    pub stored: HashMap<StackKey, ParameterValues>,
+}
+
+pub fn pair(mut base: Vec<Root>, mut head: Vec<Root>) -> Pairing {
+    let absent_artifacts = pair_artifacts(&mut base, &head);
+    drop_copies(&mut base, &absent_artifacts);
+    drop_copies(&mut head, &absent_artifacts);
+    let partners = partners(&base, &head);
+    share_keys(&mut base, &head, &partners);
+    let mut pairing = Pairing::default();
+    for (old, new) in &partners {
+        let stored = share_knowledge(&mut base[*old], &mut head[*new]);
+        pairing.stored.extend((!stored.is_empty()).then(|| (head[*new].key.clone(), stored)));
+    }
+    for (index, root) in base.iter().enumerate() {
+        if absent_artifacts.contains(&root.artifact_key) && !partners.contains_key(&index) {
+            let source = workflow(root).map(|path| format!(" of {}", quoted(path))).unwrap_or_default();
+            let artifact = quoted(&root.artifact.bundle.name) + &source;
+            let reason = format!(
+                "The base has the artifact {artifact} and the head does not, so the stack counts as unchanged."
+            );
+            pairing.absent.push(Unchecked { code: UncheckedCode::ArtifactAbsent, stack: root.label.clone(), reason });
+            head.push(root.clone());
+        }
+    }
+    Pairing { base, head, ..pairing }
+}
+
+/// From an index in the base to one in the head. The surest ways to match come first.
+fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
+    let mut pairs = Pairs { base, head, partners: BTreeMap::new(), taken: BTreeSet::new() };
     let same_place = |old: &Root, new: &Root| old.environment == new.environment;
     let may_be = |old: &Root, new: &Root| old.environment.may_be(&new.environment);
     let same_artifact = |old: &Root, new: &Root| old.artifact_key == new.artifact_key;
@@ -33,28 +67,19 @@ pub fn pair(base: &mut Assembly, head: &mut Assembly) {
     let text = |root: &Root| digest([&*root.document.source.text]);
     pairs.by(|root| text(root) + split_path(root.path()).1, may_rename);
     pairs.by_content(may_rename);
+    pairs.partners
+}
 
-    let partners = pairs.partners;
-    let keys: HashMap<_, _> =
-        partners.iter().map(|(old, new)| (base.roots[*old].key.clone(), head.roots[*new].key.clone())).collect();
-    for root in &mut base.roots {
-        for key in root.after.iter_mut().chain([&mut root.key]) {
-            *key = keys.get(key).unwrap_or(key).clone();
-        }
-    }
-    for (old, new) in &partners {
-        share_knowledge(&mut base.roots[*old], &mut head.roots[*new]);
-    }
-    for (place, root) in base.roots.iter().enumerate() {
-        if absent.contains(&root.artifact_key) && !partners.contains_key(&place) {
-            let source = workflow(root).map(|path| format!(" of {}", quoted(path))).unwrap_or_default();
-            let artifact = quoted(&root.artifact.bundle.name) + &source;
-            let reason = format!(
-                "The base has the artifact {artifact} and the head does not, so the stack counts as unchanged."
-            );
-            head.unchecked.push(Unchecked { code: ARTIFACT_ABSENT.to_owned(), stack: root.label.clone(), reason });
-            head.roots.push(root.clone());
-        }
+/// Gives each base root its partner's key. One without a partner must not keep a key that the head uses.
+fn share_keys(base: &mut [Root], head: &[Root], partners: &BTreeMap<usize, usize>) {
+    let taken: foldhash::HashSet<_> = head.iter().map(|root| &root.key).collect();
+    let new_key = |(index, root): (usize, &Root)| match partners.get(&index) {
+        Some(partner) => Some((root.key.clone(), head[*partner].key.clone())),
+        None => taken.contains(&root.key).then(|| (root.key.clone(), format!("base {}", root.key).into())),
+    };
+    let new_keys: HashMap<StackKey, StackKey> = base.iter().enumerate().filter_map(new_key).collect();
+    for key in base.iter_mut().flat_map(|root| root.after.iter_mut().chain([&mut root.key])) {
+        *key = new_keys.get(key).unwrap_or(key).clone();
     }
 }
 
@@ -169,7 +194,7 @@ fn pair_artifacts(base: &mut [Root], head: &[Root]) -> BTreeSet<usize> {
 struct Pairs<'a> {
     base: &'a [Root],
     head: &'a [Root],
-    /// From a place in the base to one in the head.
+    /// From an index in the base to one in the head.
     partners: BTreeMap<usize, usize>,
     taken: BTreeSet<usize>,
 }
@@ -228,8 +253,9 @@ impl Pairs<'_> {
     }
 }
 
-/// What one side alone says of a stack held for the other too: saying it changes nothing that is deployed.
-fn share_knowledge(old: &mut Root, new: &mut Root) {
+/// What only one side states about a stack holds for the other too, since stating it changes nothing that is deployed.
+/// Returns the stack's entry for `Pairing::stored`.
+fn share_knowledge(old: &mut Root, new: &mut Root) -> ParameterValues {
     new.environment = new.environment.completed_by(&old.environment);
     old.environment = new.environment.clone();
     new.name = new.name.take().or(old.name.take());
@@ -242,16 +268,17 @@ fn share_knowledge(old: &mut Root, new: &mut Root) {
             old.parameters.entry(name.clone()).or_insert_with(|| value.clone());
         }
     }
-    let document = Rc::clone(&new.document);
+    let (document, mut stored) = (Arc::clone(&new.document), ParameterValues::new());
     for name in document.section("Parameters").map(|parameter| parameter.key()) {
         let (was, is) = (old.parameters.get(name).cloned().or_else(|| default(old, name)), default(new, name));
         match was {
             _ if new.parameters.contains_key(name) => {}
-            Some(was) if is.as_ref() != Some(&was) => drop(new.stored.insert(name.to_owned(), was)),
+            Some(was) if is.as_ref() != Some(&was) => drop(stored.insert(name.to_owned(), was)),
             None if is.is_some() && old.document.entry("Parameters", name).is_some() => {
                 new.passed_unseen.insert(name.to_owned());
             }
             _ => {}
         }
     }
+    stored
 }

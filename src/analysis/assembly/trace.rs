@@ -5,16 +5,15 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Root;
 use crate::analysis::report::SourceLine;
 
 const LONGEST_TRACE: usize = 64 * 1024;
 
 #[derive(Debug, Deserialize)]
-pub struct Entry {
+struct Entry {
     #[serde(rename = "type")]
     kind: String,
-    /// Left as text, since few entries are ever looked at.
+    /// This is left as text, since few entries are ever looked at.
     data: Option<Box<RawValue>>,
     trace: Option<Box<RawValue>>,
 }
@@ -24,22 +23,26 @@ fn frames(list: Option<&RawValue>) -> Vec<String> {
     list.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
-/// By construct path.
-pub type Traces = BTreeMap<String, Vec<Entry>>;
+/// A stack's metadata, by construct path.
+#[derive(Debug, Default)]
+pub struct Traces(BTreeMap<String, Vec<Entry>>);
 
-impl Root {
-    /// The construct path of a template's element, and the app's frames that created it, innermost first.
-    ///
-    /// Logical ids repeat between nested stacks, so `path` comes first where the template gives it.
-    pub fn creation(
-        &self,
-        logical_id: &str,
-        path: Option<&str>,
-        checkout: Option<&str>,
-    ) -> (Option<String>, Vec<SourceLine>) {
-        let Some(stack) = self.cdk() else { return (None, Vec::new()) };
-        // Traces only say where to look, so unreadable ones are as good as none.
-        let traces = stack.traces.get_or_init(|| self.read_traces().unwrap_or_default());
+#[derive(Debug, Default)]
+pub struct Creation {
+    pub construct_path: Option<String>,
+    /// The app's own frames, innermost first.
+    pub frames: Vec<SourceLine>,
+}
+
+impl Traces {
+    /// Traces only say where to look, so unreadable ones are as good as none.
+    pub fn parse(text: &str) -> Self {
+        Self(serde_json::from_str(text).unwrap_or_default())
+    }
+
+    /// Logical ids repeat between nested stacks, so the construct's `path` decides where the template gives one.
+    pub fn creation(&self, logical_id: &str, path: Option<&str>, checkout: Option<&str>) -> Creation {
+        let traces = &self.0;
         let quoted = format!("\"{logical_id}\"");
         let names = |entry: &Entry| {
             entry.kind == "aws:cdk:logicalId" && entry.data.as_ref().is_some_and(|data| data.get() == quoted)
@@ -53,15 +56,8 @@ impl Root {
             frames(entry.trace.as_deref().filter(|_| names(entry)).or(folded))
         });
         let path = path.or(found.map(|(path, _)| path.trim_start_matches('/')));
-        (path.map(str::to_owned), frames.filter_map(|frame| app_frame(&frame, checkout)).collect())
-    }
-
-    fn read_traces(&self) -> Option<Traces> {
-        let (stack, files) = (self.cdk()?, &self.artifact.bundle.files);
-        if let Some(file) = stack.metadata_file.as_ref().and_then(|path| files.get(path)) {
-            return serde_json::from_str(&file.text).ok();
-        }
-        serde_json::from_str(&files.get(&stack.manifest)?.text[stack.metadata.clone()?]).ok()
+        let frames = frames.filter_map(|frame| app_frame(&frame, checkout)).collect();
+        Creation { construct_path: path.map(str::to_owned), frames }
     }
 }
 

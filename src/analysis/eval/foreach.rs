@@ -2,45 +2,46 @@
 
 use std::borrow::Cow;
 
-use super::{Scope, Value};
+use super::expression::Evaluator;
+use super::failure::Failure;
+use super::value::Value;
+use crate::analysis::limits;
 use crate::analysis::template::{Builder, Document, Kind, Node, Overflow};
 
 const PREFIX: &str = "Fn::ForEach::";
 
-/// What copying a value, or one turn of a loop, costs in fuel.
-const STEP_FUEL: usize = 24;
+/// What copying a value, or one turn of a loop, costs of the evaluation budget.
+const STEP_COST: usize = 24;
 
-/// Once the fuel is spent, loops stay as they are.
-pub fn expand(scope: &Scope) -> Result<Document, Overflow> {
-    let mut tree = Builder::new(&scope.document.source);
-    Expansion { scope, bound: Vec::new(), turns: 0 }.copy(&mut tree, scope.document.root())?;
+pub(super) fn expand(evaluator: Evaluator<'_>) -> Result<Document, Failure> {
+    let document = &evaluator.scope.document;
+    let mut tree = Builder::new(&document.source);
+    Expansion { evaluator, bound: Vec::new(), turns: 0 }.copy(&mut tree, document.root())?;
     Ok(tree.finish())
 }
 
-pub fn has_loops(document: &Document) -> bool {
+pub(super) fn has_loops(document: &Document) -> bool {
     memchr::memmem::find(document.source.text.as_bytes(), PREFIX.as_bytes()).is_some()
 }
 
 struct Expansion<'a> {
-    scope: &'a Scope,
-    /// Identifiers and their present items, innermost last.
+    evaluator: Evaluator<'a>,
+    /// Each open loop's identifier and present item. The innermost loop comes last.
     bound: Vec<(String, String)>,
     turns: usize,
 }
 
 impl Expansion<'_> {
-    fn substituted<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, Overflow> {
+    fn substituted<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, Failure> {
         let mut text = Cow::Borrowed(text);
         for (identifier, item) in self.bound.iter().rev() {
             if !text.contains('{') {
                 break;
             }
-            if text.matches('{').count() * item.len() > crate::analysis::limits::TEMPLATE_BYTES as usize {
-                return Err(Overflow::Text);
+            if text.matches('{').count() * item.len() > limits::TEMPLATE_BYTES as usize {
+                return Err(Overflow::Text.into());
             }
-            if !self.scope.lineage.fuel.burn((text.len() + identifier.len() + item.len()) / 8) {
-                break;
-            }
+            self.evaluator.budget.spend((text.len() + identifier.len() + item.len()) / 8)?;
             let alphanumeric = item.replace(|c: char| !c.is_ascii_alphanumeric(), "");
             text = text
                 .replace(&format!("${{{identifier}}}"), item)
@@ -50,22 +51,22 @@ impl Expansion<'_> {
         Ok(text)
     }
 
-    fn copy(&mut self, tree: &mut Builder, node: Node<'_>) -> Result<(), Overflow> {
+    fn copy(&mut self, tree: &mut Builder, node: Node<'_>) -> Result<(), Failure> {
         tree.at_node(node);
-        self.scope.lineage.fuel.burn(STEP_FUEL);
+        self.evaluator.budget.spend(STEP_COST)?;
         if let Some(("Ref", name)) = node.call()
             && let Some((_, item)) = self.bound.iter().rfind(|(identifier, _)| name.text() == Some(identifier))
         {
-            return tree.scalar(Kind::String, item);
+            return Ok(tree.scalar(Kind::String, item)?);
         }
         match node.kind() {
-            Kind::String => tree.scalar(Kind::String, &self.substituted(node.text().unwrap_or_default())?),
+            Kind::String => Ok(tree.scalar(Kind::String, &self.substituted(node.text().unwrap_or_default())?)?),
             Kind::Map => tree.copy_with(node, |tree, entry| self.entry(tree, entry)),
             _ => tree.copy_with(node, |tree, item| self.copy(tree, item)),
         }
     }
 
-    fn entry(&mut self, tree: &mut Builder, entry: Node<'_>) -> Result<(), Overflow> {
+    fn entry(&mut self, tree: &mut Builder, entry: Node<'_>) -> Result<(), Failure> {
         if let Some([identifier, collection, fragment]) = entry.tuple().filter(|_| entry.key().starts_with(PREFIX))
             && let (Some(identifier), Kind::Map) = (identifier.text(), fragment.kind())
             && let Some(items) = self.items(collection)?
@@ -83,19 +84,19 @@ impl Expansion<'_> {
     }
 
     /// Loops that yield nothing still take time.
-    fn count(&mut self, turns: usize) -> Result<(), Overflow> {
+    fn count(&mut self, turns: usize) -> Result<(), Failure> {
         self.turns += turns;
-        self.scope.lineage.fuel.burn(STEP_FUEL * turns);
-        if self.turns > crate::analysis::limits::TEMPLATE_NODES { Err(Overflow::Nodes) } else { Ok(()) }
+        self.evaluator.budget.spend(STEP_COST * turns)?;
+        if self.turns > limits::TEMPLATE_NODES { Err(Overflow::Nodes.into()) } else { Ok(()) }
     }
 
-    fn items(&mut self, collection: Node<'_>) -> Result<Option<Vec<String>>, Overflow> {
+    fn items(&mut self, collection: Node<'_>) -> Result<Option<Vec<String>>, Failure> {
         // An inner loop's collection may use the outer loop's item.
         let mut tree = Builder::small(&collection.document().source);
         self.copy(&mut tree, collection)?;
         let collection = tree.finish();
         self.count(collection.node_count())?;
-        let Value::List(items) = self.scope.eval(collection.root()) else { return Ok(None) };
+        let Value::List(items) = self.evaluator.eval(collection.root())? else { return Ok(None) };
         Ok(items.iter().map(|item| item.text().map(str::to_owned)).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! The intrinsic functions that need nothing but their arguments.
 
-use super::{Symbol, Value};
+use super::value::{Symbol, Value};
 use crate::analysis::limits;
 use crate::analysis::schema::Shape;
 
@@ -36,9 +36,9 @@ pub fn split(delimiter: Value, text: Value) -> Value {
 pub fn select(index: Value, list: Value) -> Value {
     let shape = match &list {
         Value::List(items) => {
-            let place = index.text().and_then(|index| index.parse::<usize>().ok());
-            if let Some(place) = place.filter(|place| !items.iter().take(*place).any(may_be_absent)) {
-                return items.get(place).cloned().unwrap_or_else(Value::unknown);
+            let position = index.text().and_then(|index| index.parse::<usize>().ok());
+            if let Some(position) = position.filter(|position| !items.iter().take(*position).any(may_be_absent)) {
+                return items.get(position).cloned().unwrap_or_else(Value::unknown);
             }
             common_shape(items.iter())
         }
@@ -48,6 +48,13 @@ pub fn select(index: Value, list: Value) -> Value {
         _ => Shape::Any,
     };
     Value::call("Fn::Select", vec![index, list], shape)
+}
+
+pub fn length(list: Value) -> Value {
+    match list {
+        Value::List(items) => Value::literal(&items.len().to_string()),
+        list => Value::call("Fn::Length", vec![list], Shape::String),
+    }
 }
 
 pub fn common_shape<'a>(mut values: impl Iterator<Item = &'a Value>) -> Shape {

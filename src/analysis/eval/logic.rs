@@ -1,19 +1,17 @@
 //! Conditions that the known values leave undecided.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::rc::Rc;
-
-use super::Value;
+use std::sync::Arc;
 
 /// A larger formula is known by its digest alone, which keeps a long chain of conditions cheap.
 const LARGEST_FORMULA: usize = 64;
 const MOST_ATOMS: usize = 7;
 /// The rows of a truth table in which each atom is true: `…0101`, `…0011`, and so on.
 const COLUMNS: [u128; MOST_ATOMS] = {
-    let (mut columns, mut place) = ([0; MOST_ATOMS], 0);
-    while place < MOST_ATOMS {
-        columns[place] = u128::MAX / ((1 << (1 << place)) + 1);
-        place += 1;
+    let (mut columns, mut atom) = ([0; MOST_ATOMS], 0);
+    while atom < MOST_ATOMS {
+        columns[atom] = u128::MAX / ((1 << (1 << atom)) + 1);
+        atom += 1;
     }
     columns
 };
@@ -21,7 +19,7 @@ const COLUMNS: [u128; MOST_ATOMS] = {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Logic {
     Known(bool),
-    Open(Rc<Formula>),
+    Open(Arc<Formula>),
 }
 
 #[derive(Debug)]
@@ -33,8 +31,12 @@ pub struct Formula {
 
 #[derive(Debug, Hash)]
 enum Form {
-    /// A literal, if there is one, comes second.
-    Equals(Value, Value),
+    /// The operands are digests of values. If one of them is a literal, it is `right`.
+    Equals {
+        left: u64,
+        right: u64,
+        right_is_literal: bool,
+    },
     Opaque(u64),
     Not(Logic),
     Both(Logic, Logic),
@@ -65,22 +67,17 @@ impl Logic {
     fn open(form: Form, size: usize) -> Self {
         let digest = digest(&form);
         let (form, size) = if size > LARGEST_FORMULA { (Form::Opaque(digest), 1) } else { (form, size) };
-        Self::Open(Rc::new(Formula { digest, size, form }))
+        Self::Open(Arc::new(Formula { digest, size, form }))
     }
 
-    /// Undecided, and equal to nothing but another made from the same `identity`.
+    /// An undecided condition, which equals only another that is made from the same `identity`.
     pub fn opaque(identity: impl Hash) -> Self {
         Self::open(Form::Opaque(digest(identity)), 1)
     }
 
-    pub fn equals(a: Value, b: Value) -> Self {
-        match (a.text(), b.text()) {
-            (Some(a), Some(b)) => Self::Known(a == b),
-            _ if a == b && !a.has_unknown() => Self::TRUE,
-            _ if super::names::differ(&a, &b) => Self::FALSE,
-            (Some(_), None) => Self::open(Form::Equals(b, a), 1),
-            _ => Self::open(Form::Equals(a, b), 1),
-        }
+    /// A `Fn::Equals` that the known values do not decide.
+    pub(super) fn undecided_equality(left: impl Hash, right: impl Hash, right_is_literal: bool) -> Self {
+        Self::open(Form::Equals { left: digest(left), right: digest(right), right_is_literal }, 1)
     }
 
     pub fn is_true(&self) -> bool {
@@ -119,12 +116,16 @@ impl Logic {
         self == other || !self.and(&other.negated()).is_possible()
     }
 
-    /// False only if no values of the parameters make it true.
+    /// This is false only if no values of the parameters make the condition true.
     pub fn is_possible(&self) -> bool {
         let mut atoms = Vec::new();
         self.collect_atoms(&mut atoms);
+        // One value cannot equal two different literals.
         let clash = |a: &Formula, b: &Formula| match (&a.form, &b.form) {
-            (Form::Equals(a, Value::Literal(x)), Form::Equals(b, Value::Literal(y))) => a == b && x != y,
+            (
+                Form::Equals { left, right, right_is_literal: true },
+                Form::Equals { left: other_left, right: other_right, right_is_literal: true },
+            ) => left == other_left && right != other_right,
             _ => false,
         };
         if atoms.len() > MOST_ATOMS {
@@ -153,7 +154,7 @@ impl Logic {
             Self::Open(formula) => match &formula.form {
                 Form::Not(inner) => !inner.truth_table(atoms),
                 Form::Both(a, b) => a.truth_table(atoms) & b.truth_table(atoms),
-                _ => atoms.iter().position(|atom| *atom == &**formula).map_or(0, |place| COLUMNS[place]),
+                _ => atoms.iter().position(|atom| *atom == &**formula).map_or(0, |index| COLUMNS[index]),
             },
         }
     }

@@ -1,6 +1,6 @@
 //! Whether two strings with unknown parts can be the same string.
 
-use super::Value;
+use super::value::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Token<'a> {
@@ -24,7 +24,8 @@ pub fn ends_differ(a: &Value, b: &Value) -> bool {
     fn edge(part: Option<&Value>) -> &str {
         part.and_then(Value::text).unwrap_or_default()
     }
-    let (starts, ends) = ([a, b].map(|it| edge(it.parts().first())), [a, b].map(|it| edge(it.parts().last())));
+    let (starts, ends) =
+        ([a, b].map(|value| edge(value.parts().first())), [a, b].map(|value| edge(value.parts().last())));
     starts[0].bytes().zip(starts[1].bytes()).any(|(x, y)| x != y)
         || ends[0].bytes().rev().zip(ends[1].bytes().rev()).any(|(x, y)| x != y)
 }
@@ -67,7 +68,7 @@ pub fn is_telling(name: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Symbol;
+    use super::super::value::Symbol;
     use super::*;
     use crate::analysis::schema::Shape;
 

@@ -1,164 +1,99 @@
-//! Nested stacks: which template each has, and what it is passed.
+//! What the resource of a nested stack says: which template it has, and what it is passed.
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::scope::is_open;
-use super::stack::{Given, RECORD_FUEL, bind};
-use super::{Fuel, Logic, Scope, Stack, Value};
+use super::bind::Instance;
+use super::expression::{Evaluator, is_open};
+use super::failure::Failure;
+use super::logic::Logic;
+use super::scope::Scope;
+use super::stack::Passed;
+use super::value::Value;
 use crate::analysis::assembly::{Root, nested_template};
-use crate::analysis::bundle::{join_path, split_path};
-use crate::analysis::template::{Kind, Node, NodeId};
-use crate::analysis::{InputError, limits, schema};
+use crate::analysis::budget::{Budget, Budgeted};
+use crate::analysis::files::{join_path, split_path};
+use crate::analysis::schema;
+use crate::analysis::template::{Kind, Node};
 
 /// Rain copies such a file into the template that names it. It looks like a template, and is never deployed.
 const RAIN_MODULE: &str = "Rain::Module";
-/// Siblings that read each other's outputs are evaluated inside one another; this bounds the recursion.
-const MOST_IN_PROGRESS: usize = 520;
 
-/// What a stack inherits from those around it.
-#[derive(Debug, Clone)]
-pub struct Lineage {
-    pub fuel: Rc<Fuel>,
-    /// When this stack exists.
-    pub guard: Logic,
-    /// The templates from the root's to this one.
-    paths: Vec<String>,
-    /// Nested stacks under the root: how many were begun, and how many of those are not finished.
-    counts: Rc<Cell<(usize, usize)>>,
-}
-
-impl Lineage {
-    pub fn of(root: &Root, fuel: &Rc<Fuel>) -> Self {
-        Self { fuel: fuel.clone(), guard: Logic::TRUE, paths: vec![root.path().to_owned()], counts: Rc::default() }
-    }
-}
-
-#[derive(Debug)]
-pub struct Nesting {
-    pub resource: NodeId,
-    pub guard: Logic,
+/// The evaluated properties of a nested stack's resource.
+pub(super) struct NestedProperties {
+    pub url: Value,
     pub passed: Vec<Passed>,
-    /// More may be passed than `passed` shows.
-    pub open: bool,
-    pub child: Child,
+    pub may_pass_more: bool,
 }
 
-#[derive(Debug)]
-pub struct Passed {
-    pub name: Rc<str>,
-    pub node: NodeId,
-    pub value: Value,
-}
-
-#[derive(Debug)]
-pub enum Child {
-    Present(Rc<Stack>),
-    /// The URL, which leads to no file of the artifact.
-    Absent(String),
-    Broken(InputError),
-    /// Its template is that of a stack around it.
-    Circular,
-    PastLimit,
-}
-
-/// The templates that a root's template nests under any condition.
-pub fn nested_paths(root: &Root, fuel: &Rc<Fuel>) -> Vec<String> {
-    let text = &root.document.source.text;
-    if !["AWS::CloudFormation::Stack", "AWS::Serverless::Application", RAIN_MODULE].iter().any(|it| text.contains(it)) {
-        return Vec::new();
-    }
-    let mut lineage = Lineage::of(root, fuel);
-    lineage.counts = Rc::new(Cell::new((limits::NESTED_STACKS, 0)));
-    let Ok((scope, _)) = bind(&Rc::new(root.clone()), root.key.clone(), root.document.clone(), Given::Config, lineage)
-    else {
-        return Vec::new();
-    };
-    let paths = scope.nested_resources().flat_map(|resource| {
-        let url = scope.template_url(resource);
-        url.outcomes().into_iter().filter_map(|url| scope.template_path(resource, url)).collect::<Vec<_>>()
-    });
-    let modules = root.document.section("Resources").filter_map(|it| it.get("Type")?.text_at(RAIN_MODULE));
-    paths.chain(modules.filter_map(|module| join_path(split_path(root.path()).0, module))).collect()
-}
-
-impl Scope {
-    pub(super) fn nested_resources(&self) -> impl Iterator<Item = Node<'_>> {
-        self.document.section("Resources").filter(|it| it.text_at("Type").is_some_and(schema::is_nested_stack))
-    }
-
-    fn template_url(&self, resource: Node<'_>) -> Value {
-        let url = resource.get("Properties").and_then(|it| it.get("TemplateURL").or_else(|| it.get("Location")));
-        url.map_or_else(Value::unknown, |url| self.eval(url))
-    }
-
-    fn template_path(&self, resource: Node<'_>, url: &Value) -> Option<String> {
-        nested_template(&self.root.artifact, &self.document.source.path, resource, &url.to_string())
-    }
-
-    /// None for a resource that is not created, or whose parameters depend on its own outputs.
-    pub fn nesting(&self, id: &str) -> Option<Rc<Nesting>> {
-        if let Some(known) = self.nestings.borrow().get(id) {
-            return known.clone();
+impl NestedProperties {
+    pub fn of(evaluator: Evaluator<'_>, resource: Node<'_>) -> Budgeted<Self> {
+        let properties = resource.get("Properties");
+        let url = template_url(evaluator, resource)?;
+        let mut evaluated = Self { url, passed: Vec::new(), may_pass_more: properties.is_some_and(is_open) };
+        if let Some(parameters) = properties.and_then(|properties| properties.get("Parameters")) {
+            evaluated.pass(evaluator, parameters)?;
         }
-        let resource = self.resource(id).filter(|it| it.text_at("Type").is_some_and(schema::is_nested_stack))?;
-        let guard = Some(self.guard(resource)).filter(|guard| !guard.is_false())?;
-        self.nestings.borrow_mut().insert(id.into(), None);
-        let counts = &self.lineage.counts;
-        let (begun, in_progress) = counts.get();
-        counts.set((begun + 1, in_progress + 1));
-        let within_limits = begun < limits::NESTED_STACKS
-            && in_progress < MOST_IN_PROGRESS
-            && self.lineage.paths.len() <= limits::NESTING_DEPTH;
-        let mut nesting =
-            Nesting { resource: resource.id(), guard, passed: Vec::new(), open: true, child: Child::PastLimit };
-        if self.lineage.fuel.burn(RECORD_FUEL) && within_limits {
-            let properties = resource.get("Properties");
-            let parameters = properties.and_then(|it| it.get("Parameters"));
-            nesting.open = properties.is_some_and(is_open);
-            parameters.into_iter().for_each(|node| self.pass(node, &mut nesting));
-            nesting.child = self.child(resource, &nesting);
-        }
-        counts.set((counts.get().0, in_progress));
-        let nesting = Some(Rc::new(nesting));
-        self.nestings.borrow_mut().insert(id.into(), nesting.clone());
-        nesting
+        Ok(evaluated)
     }
 
-    fn pass(&self, parameters: Node<'_>, nesting: &mut Nesting) {
+    fn pass(&mut self, evaluator: Evaluator<'_>, parameters: Node<'_>) -> Budgeted<()> {
         if let Some(("Fn::If", argument)) = parameters.call()
             && let Some([condition, then, otherwise]) = argument.tuple()
-            && let Logic::Known(holds) = self.condition(condition)
+            && let Logic::Known(holds) = evaluator.condition(condition)?
         {
-            return self.pass(if holds { then } else { otherwise }, nesting);
+            return self.pass(evaluator, if holds { then } else { otherwise });
         }
         if parameters.call().is_some() {
-            nesting.open |= self.eval(parameters) != Value::Absent;
-            return;
+            self.may_pass_more |= evaluator.eval(parameters)? != Value::Absent;
+            return Ok(());
         }
-        nesting.open |= is_open(parameters) || !matches!(parameters.kind(), Kind::Map | Kind::Null);
-        let entries =
-            parameters.children().filter(|it| parameters.kind() == Kind::Map && !it.key().starts_with("Fn::"));
-        let passed = entries.map(|node| Passed { name: node.key().into(), node: node.id(), value: self.eval(node) });
-        nesting.passed.extend(passed.filter(|passed| passed.value != Value::Absent));
+        self.may_pass_more |= is_open(parameters) || !matches!(parameters.kind(), Kind::Map | Kind::Null);
+        let is_parameter = |entry: &Node<'_>| parameters.kind() == Kind::Map && !entry.key().starts_with("Fn::");
+        for node in parameters.children().filter(is_parameter) {
+            let value = evaluator.eval(node)?;
+            self.passed.extend((value != Value::Absent).then(|| Passed {
+                name: node.key().into(),
+                node: node.id(),
+                value,
+            }));
+        }
+        Ok(())
     }
+}
 
-    fn child(&self, resource: Node<'_>, nesting: &Nesting) -> Child {
-        let url = self.template_url(resource);
-        let Some(path) = self.template_path(resource, &url) else { return Child::Absent(url.to_string()) };
-        // A template may nest itself under a condition that ends the recursion, and then it is counted out.
-        if self.lineage.paths.contains(&path) && (resource.get("Condition").is_none() || !nesting.guard.is_true()) {
-            return Child::Circular;
-        }
-        let mut lineage = Lineage { guard: self.lineage.guard.and(&nesting.guard), ..self.lineage.clone() };
-        lineage.paths.push(path.clone());
-        let key = format!("{}/{}", self.key, resource.key()).into();
-        let child = self.root.artifact.template(&path);
-        let child = child.and_then(|document| Stack::new(&self.root, key, document, Given::Parent(nesting), lineage));
-        if child.is_err() {
-            // The review is refused, so no other stack is worth evaluating.
-            self.lineage.fuel.burn(usize::MAX);
-        }
-        child.map_or_else(Child::Broken, |child| Child::Present(Rc::new(child)))
+pub(super) fn is_nested_stack(resource: &Node<'_>) -> bool {
+    resource.text_at("Type").is_some_and(schema::is_nested_stack)
+}
+
+/// SAM's `AWS::Serverless::Application` calls it `Location`.
+fn template_url(evaluator: Evaluator<'_>, resource: Node<'_>) -> Budgeted<Value> {
+    let url = resource.get("Properties").and_then(|map| map.get("TemplateURL").or_else(|| map.get("Location")));
+    url.map_or_else(|| Ok(Value::unknown()), |url| evaluator.eval(url))
+}
+
+/// The artifact's file that a URL stands for.
+pub(super) fn template_path(scope: &Scope, resource: Node<'_>, url: &Value) -> Option<String> {
+    nested_template(&scope.root.artifact, &scope.document.source.path, resource, &url.to_string())
+}
+
+/// The templates that a root's template nests under any condition. A template that cannot be evaluated gives none here,
+/// and is refused when it is evaluated as a stack.
+pub fn nested_paths(root: &Root, budget: &Budget) -> Vec<String> {
+    let marks = ["AWS::CloudFormation::Stack", "AWS::Serverless::Application", RAIN_MODULE];
+    if !marks.iter().any(|mark| root.document.source.text.contains(mark)) {
+        return Vec::new();
     }
+    let nested = || -> Result<Vec<String>, Failure> {
+        let (scope, _) = Instance::of_root(&Arc::new(root.clone())).bind(budget)?;
+        let mut paths = Vec::new();
+        for resource in scope.document.section("Resources").filter(is_nested_stack) {
+            let url = template_url(Evaluator { scope: &scope, budget }, resource)?;
+            paths.extend(url.outcomes().into_iter().filter_map(|url| template_path(&scope, resource, url)));
+        }
+        let modules =
+            root.document.section("Resources").filter_map(|resource| resource.get("Type")?.text_at(RAIN_MODULE));
+        paths.extend(modules.filter_map(|module| join_path(split_path(root.path()).0, module)));
+        Ok(paths)
+    };
+    nested().unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! Parameter types, and the value that `Ref` gives for what was passed.
 
-use super::{STORED, Value};
+use super::functions;
+use super::value::{STORED, Value};
 use crate::analysis::schema::Shape;
 
 const AWS_TYPES: [&str; 10] = [
@@ -22,7 +23,7 @@ pub enum Member {
     Number,
     /// The id of something in the account, or a Parameter Store key.
     Aws,
-    /// Not in the documentation, yet not known to be refused.
+    /// The documentation does not list it, yet CloudFormation is not known to refuse it.
     Undocumented,
 }
 
@@ -48,7 +49,7 @@ impl ParameterType {
             "String" => Member::String,
             "Number" => Member::Number,
             other if AWS_TYPES.contains(&other) || other == "AWS::SSM::Parameter::Name" => Member::Aws,
-            // Parameter Store's own word for a list, which CloudFormation answers with "types not supported".
+            // This is Parameter Store's own word for a list, and CloudFormation answers it with "types not supported".
             "StringList" if item.is_none() => return None,
             other if other.starts_with("AWS::SSM::Parameter::Value") => return None,
             _ if stored.is_some() || item.is_some() => Member::Undocumented,
@@ -83,9 +84,9 @@ impl ParameterType {
         match &passed {
             _ if self.stored => Value::call(STORED, vec![passed], self.shape()),
             Value::Literal(text) if self.list => {
-                Value::List(text.split(',').map(|it| Value::literal(it.trim())).collect())
+                Value::List(text.split(',').map(|item| Value::literal(item.trim())).collect())
             }
-            _ if self.list => super::functions::split(Value::literal(","), passed),
+            _ if self.list => functions::split(Value::literal(","), passed),
             _ => passed,
         }
     }

@@ -1,42 +1,43 @@
 //! What an expression evaluates to: text with holes for whatever only a deploy knows.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::Logic;
+use super::logic::Logic;
+use crate::analysis::assembly::StackKey;
 use crate::analysis::schema::{REF, Shape};
 
-/// Equal values are spelled alike. Whether they are equal on AWS is for `seams` to say.
+/// Equal values are spelled alike. Whether they are equal on AWS is for `deploy::Comparer` to say.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Value {
-    Literal(Rc<str>),
-    Symbol(Rc<Symbol>),
-    /// At least two literals and symbols, and no two literals side by side.
-    Concat(Rc<[Value]>),
-    List(Rc<[Value]>),
-    /// Sorted by key.
-    Map(Rc<[(Rc<str>, Value)]>),
+    Literal(Arc<str>),
+    Symbol(Arc<Symbol>),
+    /// It has at least two parts, each a literal or a symbol, and no two literals stand side by side.
+    Concat(Arc<[Value]>),
+    List(Arc<[Value]>),
+    /// The entries are sorted by key.
+    Map(Arc<[(Arc<str>, Value)]>),
     /// `AWS::NoValue`.
     Absent,
 }
 
-/// `stack` is a stack's key.
+/// A value that only a deploy knows.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Symbol {
     Parameter {
-        stack: Rc<str>,
-        name: Rc<str>,
+        stack: StackKey,
+        name: Arc<str>,
         shape: Shape,
     },
     /// A pseudo parameter. Those that differ between the stacks of an environment say whose they are.
     Pseudo {
         name: &'static str,
-        stack: Option<Rc<str>>,
+        stack: Option<StackKey>,
     },
     Attribute {
-        stack: Rc<str>,
-        resource: Rc<str>,
-        attribute: Rc<str>,
+        stack: StackKey,
+        resource: Arc<str>,
+        attribute: Arc<str>,
         shape: Shape,
     },
     Import(Value),
@@ -64,11 +65,14 @@ pub const STACK_OUTPUT: &str = "Fn::GetStackOutput";
 
 impl From<Symbol> for Value {
     fn from(symbol: Symbol) -> Self {
-        Self::Symbol(Rc::new(symbol))
+        Self::Symbol(Arc::new(symbol))
     }
 }
 
 impl Value {
+    /// What a value weighs without its text and the values inside it.
+    pub const LEAST_WEIGHT: usize = 16;
+
     pub fn literal(text: &str) -> Self {
         Self::Literal(text.into())
     }
@@ -138,7 +142,12 @@ impl Value {
 
     pub fn field(&self, key: &str) -> Option<&Self> {
         let Self::Map(entries) = self else { return None };
-        entries.binary_search_by(|(other, _)| (**other).cmp(key)).ok().map(|place| &entries[place].1)
+        entries.binary_search_by(|(other, _)| (**other).cmp(key)).ok().map(|index| &entries[index].1)
+    }
+
+    /// A map's entry, or an unknown value where there is none to be seen.
+    pub fn field_or_unknown(&self, key: &str) -> Self {
+        self.field(key).cloned().unwrap_or_else(Self::unknown)
     }
 
     pub fn shape(&self) -> Shape {
@@ -171,18 +180,29 @@ impl Value {
 
     /// Whether `test` holds for this value or one inside it.
     pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Self) -> bool) -> bool {
-        test(self)
-            || match self {
-                Self::Literal(_) | Self::Absent => false,
-                Self::Concat(items) | Self::List(items) => items.iter().any(|item| item.any(test)),
-                Self::Map(entries) => entries.iter().any(|(_, value)| value.any(test)),
-                Self::Symbol(symbol) => match &**symbol {
-                    Symbol::Import(name) => name.any(test),
-                    Symbol::Choice { then, otherwise, .. } => then.any(test) || otherwise.any(test),
-                    Symbol::Call { arguments, .. } => arguments.iter().any(|argument| argument.any(test)),
-                    _ => false,
-                },
-            }
+        test(self) || self.has_inner(&mut |inner| inner.any(test))
+    }
+
+    /// Whether `test` holds for a value that lies directly inside this one.
+    #[inline]
+    fn has_inner<'a>(&'a self, test: &mut impl FnMut(&'a Self) -> bool) -> bool {
+        match self {
+            Self::Literal(_) | Self::Absent => false,
+            Self::Concat(items) | Self::List(items) => items.iter().any(test),
+            Self::Map(entries) => entries.iter().any(|(_, value)| test(value)),
+            Self::Symbol(symbol) => match &**symbol {
+                Symbol::Import(name) => test(name),
+                Symbol::Choice { then, otherwise, .. } => test(then) || test(otherwise),
+                Symbol::Call { arguments, .. } => arguments.iter().any(test),
+                _ => false,
+            },
+        }
+    }
+
+    /// Whether values lie inside each other more than `limit` deep.
+    pub fn is_deeper_than(&self, limit: usize) -> bool {
+        let Some(limit) = limit.checked_sub(1) else { return true };
+        self.has_inner(&mut |inner| inner.is_deeper_than(limit))
     }
 
     pub fn has_unknown(&self) -> bool {
@@ -193,7 +213,7 @@ impl Value {
     pub fn weight(&self, limit: usize) -> usize {
         let mut weight = 0;
         self.any(&mut |value| {
-            weight += 16 + value.text().map_or(0, str::len);
+            weight += Self::LEAST_WEIGHT + value.text().map_or(0, str::len);
             weight > limit
         });
         weight

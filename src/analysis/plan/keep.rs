@@ -1,39 +1,43 @@
 //! What the head must gain to go on exporting what the base does.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::code::Snippet;
-use super::twins;
+use super::edits::StackSnippet;
+use super::same_class;
+use crate::analysis::budget::Budgeted;
 use crate::analysis::eval::{Stack, dependencies};
+use crate::analysis::report::Snippet;
 use crate::analysis::rules::KEPT;
 use crate::analysis::schema;
-use crate::analysis::seams::{Estate, Offer};
+use crate::analysis::seams::{Estate, Export};
 use crate::analysis::template::Node;
 
 /// More resources than this are not worth pasting.
 const MOST_RESOURCES: usize = 8;
 
-/// Each with the head's stack that it goes into.
-pub type Additions = Vec<(Rc<Stack>, Snippet)>;
-
-/// None where the export rests on something that cannot be put back.
-pub fn keep(offer: &Offer, head: &Estate) -> Option<Additions> {
-    let (old, now) = (&offer.stack, head.stack(offer.stack.key())?);
-    let output = old.node(offer.output().node);
-    let (name, value) = (output.get("Export")?.get("Name")?, output.get("Value")?);
-    let mut keeper = Keeper { head, additions: Vec::new() };
-    let is_cdk = now.root().cdk().is_some();
-    let name = match offer.name().text() {
-        Some(text) if is_cdk => name_in_app(text, now, head),
-        Some(text) if now.scope.eval(name) != *offer.name() => json!(text),
-        _ => keeper.carry(old, now, name).map(|()| name.to_json())?,
+/// Gives none where the export rests on something that cannot be put back.
+pub fn keep(export: &Export, head: &Estate) -> Budgeted<Option<Vec<StackSnippet>>> {
+    let (old, output) = (&export.stack, export.stack.node(export.output().node));
+    let name_node = output.get("Export").and_then(|field| field.get("Name"));
+    let (Some(now), Some(name_node), Some(value)) = (head.stack(old.key()), name_node, output.get("Value")) else {
+        return Ok(None);
     };
-    keeper.carry(old, now, value)?;
+    let mut keeper = Keeper { head, snippets: Vec::new() };
+    let is_cdk = now.root().cdk().is_some();
+    let name = match export.name().text() {
+        Some(text) if is_cdk => name_in_app(text, now, head),
+        Some(text) if head.evaluator(now).eval(name_node)? != *export.name() => json!(text),
+        _ if keeper.restore(old, now, name_node)? => name_node.to_json(),
+        _ => return Ok(None),
+    };
+    if !keeper.restore(old, now, value)? {
+        return Ok(None);
+    }
     let mut body = json!({"Value": value.to_json(), "Export": {"Name": name}});
-    if let Some(condition) =
-        output.get("Condition").filter(|it| !is_cdk && now.scope.condition(*it) == old.scope.condition(*it))
+    if let Some(condition) = output.get("Condition").filter(|_| !is_cdk)
+        && head.evaluator(now).condition(condition)? == head.evaluator(old).condition(condition)?
     {
         body["Condition"] = condition.to_json();
     }
@@ -41,79 +45,95 @@ pub fn keep(offer: &Offer, head: &Estate) -> Option<Additions> {
     while !is_cdk && !id.ends_with(KEPT) || now.document().entry("Outputs", &id).is_some() {
         id += KEPT;
     }
-    keeper.additions.push((now.clone(), Snippet::Output { id, body }));
-    Some(keeper.additions)
+    keeper.add(now, Snippet::Output { id, body });
+    Ok(Some(keeper.snippets))
 }
 
 /// Where one class makes several stacks, each must put its own name in front.
 fn name_in_app(name: &str, stack: &Stack, head: &Estate) -> Value {
     match name.strip_prefix(&stack.name).filter(|rest| rest.starts_with([':', '-']) && stack.is_root()) {
-        Some(rest) if twins::of(stack, head).next().is_some() => {
+        Some(rest) if same_class::as_stack(stack, head).next().is_some() => {
             json!({"Fn::Join": ["", [{"Ref": "AWS::StackName"}, rest]]})
         }
         _ => json!(name),
     }
 }
 
+/// Each `restore` method says whether it could put back all that is needed.
 struct Keeper<'a> {
     head: &'a Estate,
-    additions: Additions,
+    snippets: Vec<StackSnippet>,
 }
 
 impl Keeper<'_> {
+    fn add(&mut self, stack: &Arc<Stack>, snippet: Snippet) {
+        self.snippets.push(StackSnippet { stack: stack.clone(), snippet });
+    }
+
     /// Adds what a node of the base names and the head lacks.
-    fn carry(&mut self, old: &Stack, now: &Rc<Stack>, node: Node<'_>) -> Option<()> {
-        let mut complete = true;
-        node.walk(&mut |node| {
-            let (section, name) = match node.key() {
-                "Fn::If" => ("Conditions", node.children().next()),
-                "Fn::FindInMap" => ("Mappings", node.children().next()),
-                _ => return,
-            };
-            complete &= name.and_then(Node::text).is_some_and(|name| now.document().entry(section, name).is_some());
-        });
-        complete.then_some(())?;
+    fn restore(&mut self, old: &Stack, now: &Arc<Stack>, node: Node<'_>) -> Budgeted<bool> {
+        if !has_conditions_and_mappings(now, node) {
+            return Ok(false);
+        }
         for (id, attribute) in dependencies(node) {
-            match (old.scope.resource(id), now.scope.resource(id)) {
-                (None, _) if old.scope.parameter(id).is_some() => drop(now.scope.parameter(id)?),
-                (None, _) => {}
-                (Some(_), Some(resource)) if now.scope.guard(resource).is_false() => return None,
-                (Some(_), Some(_)) => {
-                    if let Some(output) = attribute.and_then(|it| it.strip_prefix("Outputs.")) {
-                        self.carry_output(old, id, output)?;
-                    }
-                }
-                (Some(resource), None) => self.carry_resource(old, now, resource)?,
+            let is_restored = match (old.scope.resource(id), now.scope.resource(id)) {
+                (None, _) => old.scope.parameter(id).is_none() || now.scope.parameter(id).is_some(),
+                (Some(_), Some(resource)) if self.head.evaluator(now).guard(resource)?.is_false() => false,
+                (Some(_), Some(_)) => match attribute.and_then(|attribute| attribute.strip_prefix("Outputs.")) {
+                    Some(output) => self.restore_output(old, id, output)?,
+                    None => true,
+                },
+                (Some(resource), None) => self.restore_resource(old, now, resource)?,
+            };
+            if !is_restored {
+                return Ok(false);
             }
         }
-        Some(())
+        Ok(true)
     }
 
-    fn carry_output(&mut self, parent: &Stack, nested: &str, id: &str) -> Option<()> {
-        let Some(old) = parent.children().find(|child| child.route().last() == Some(nested)) else { return Some(()) };
-        let now = self.head.stack(old.key())?;
-        if now.output(id).is_none() {
-            let value = old.document().entry("Outputs", id)?.get("Value")?;
-            self.carry(old, now, value)?;
-            self.additions
-                .push((now.clone(), Snippet::Output { id: id.to_owned(), body: json!({"Value": value.to_json()}) }));
+    fn restore_output(&mut self, parent: &Stack, nested: &str, id: &str) -> Budgeted<bool> {
+        let Some(old) = parent.nesting(nested).and_then(|nesting| nesting.stack()) else { return Ok(true) };
+        let Some(now) = self.head.stack(old.key()) else { return Ok(false) };
+        if now.output(id).is_some() {
+            return Ok(true);
         }
-        Some(())
+        let Some(value) = old.document().entry("Outputs", id).and_then(|output| output.get("Value")) else {
+            return Ok(false);
+        };
+        let is_restored = self.restore(old, now, value)?;
+        self.add(now, Snippet::Output { id: id.to_owned(), body: json!({"Value": value.to_json()}) });
+        Ok(is_restored)
     }
 
-    fn carry_resource(&mut self, old: &Stack, now: &Rc<Stack>, resource: Node<'_>) -> Option<()> {
-        let mut body = resource.to_json();
-        let fields: &mut serde_json::Map<String, Value> = body.as_object_mut()?;
+    fn restore_resource(&mut self, old: &Stack, now: &Arc<Stack>, resource: Node<'_>) -> Budgeted<bool> {
+        let Value::Object(mut fields) = resource.to_json() else { return Ok(false) };
         fields.retain(|key, _| key != "Metadata" && key != "Condition");
-        let snippet = Snippet::Resource { id: resource.key().to_owned(), body };
-        if self.additions.iter().any(|(stack, known)| stack.key() == now.key() && *known == snippet) {
-            return Some(());
+        let snippet = Snippet::Resource { id: resource.key().to_owned(), body: fields.into() };
+        if self.snippets.iter().any(|known| known.stack.key() == now.key() && known.snippet == snippet) {
+            return Ok(true);
         }
-        let is_simple = old.scope.guard(resource).is_true() && !schema::is_nested_stack(resource.text_at("Type")?);
-        if !is_simple || self.additions.len() >= MOST_RESOURCES {
-            return None;
+        let is_simple = self.head.evaluator(old).guard(resource)?.is_true()
+            && resource.text_at("Type").is_some_and(|name| !schema::is_nested_stack(name));
+        if !is_simple || self.snippets.len() >= MOST_RESOURCES {
+            return Ok(false);
         }
-        self.additions.push((now.clone(), snippet));
-        self.carry(old, now, resource)
+        self.add(now, snippet);
+        self.restore(old, now, resource)
     }
+}
+
+/// Whether the stack declares every condition and mapping that the node names.
+fn has_conditions_and_mappings(stack: &Stack, node: Node<'_>) -> bool {
+    let mut has_all = true;
+    node.walk(&mut |node| {
+        let section = match node.key() {
+            "Fn::If" => "Conditions",
+            "Fn::FindInMap" => "Mappings",
+            _ => return,
+        };
+        let name = node.children().next().and_then(Node::text);
+        has_all &= name.is_some_and(|name| stack.document().entry(section, name).is_some());
+    });
+    has_all
 }

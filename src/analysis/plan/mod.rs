@@ -1,55 +1,64 @@
 //! The way from base to head when exports in use stand in it, and the code for every other fix.
 
-mod code;
+mod commands;
+mod edits;
+mod fixes;
 mod hazards;
 mod keep;
-mod mend;
+mod no_plan;
 mod obstacles;
 mod release;
+mod route;
+mod same_class;
 mod schedule;
 mod search;
 mod steps;
 mod suggestion;
-mod twins;
-use std::rc::Rc;
 
 use foldhash::HashSet;
-pub use mend::edits;
+
+pub use fixes::edits;
+pub use no_plan::NoPlan;
 pub use obstacles::beyond_ordering;
-use search::{Route, Search, is_gone};
+use route::Route;
+use search::Search;
 pub use suggestion::suggestion;
 
+use super::assembly::StackKey;
 use super::limits;
-use super::report::{Language, Step};
-use super::rules::{Case, Draft, Identity};
+use super::report::Step;
+use super::rules::{Identity, Lock, Update};
 
-/// The steps that mend `errors`, which all have a lock, or a clause that says why there are none.
+/// The steps that get these locks out of the way. `tolerated` are the errors that are not the plan's to mend.
 pub fn plan(
-    case: Case<'_>,
-    errors: &[&Draft],
+    update: Update<'_>,
+    locks: &[&Lock],
     tolerated: HashSet<Identity>,
-    unsteady: &HashSet<Rc<str>>,
-    language: Language,
-) -> Result<Vec<Step>, String> {
-    let locks: Vec<_> = errors.iter().filter_map(|draft| draft.lock.as_ref()).collect();
-    if locks.iter().map(|lock| lock.holders.len().max(1)).sum::<usize>() > limits::PLANNED_IMPORTS {
+    changed_exporters: &HashSet<StackKey>,
+) -> Result<Vec<Step>, NoPlan> {
+    if locks.iter().map(|lock| lock.importers.len().max(1)).sum::<usize>() > limits::PLANNED_IMPORTS {
         let limit = limits::PLANNED_IMPORTS;
-        return Err(format!("more than {limit} imports stand in the way, which is the limit. Split the change"));
+        return Err(NoPlan(format!(
+            "more than {limit} imports stand in the way, which is the limit. Split the change"
+        )));
     }
-    errors.iter().find_map(|draft| obstacles::of(case, draft)).map_or(Ok(()), Err)?;
-    let search = Search { case, tolerated, unsteady };
-    let Some(order) = search.reorder(&locks) else {
-        return steps::of(case, &search.route(errors)?, language);
+    locks.iter().try_for_each(|lock| obstacles::check(update, lock))?;
+    let search = Search { update, tolerated, changed_exporters };
+    let Some(order) = search.reorder(locks)? else {
+        return steps::of(update, &search.route(locks)?);
     };
     // A pipeline that runs `cdk deploy --all` cannot put an importer first, so there the kept export is the plan.
-    let keeps_better = errors.iter().all(|draft| is_gone(draft) && draft.stack.root().cdk().is_some());
+    let prefers_keeping = locks.iter().all(|lock| {
+        lock.name_is_gone()
+            && update.head.stack(lock.export.stack.key()).unwrap_or(&lock.export.stack).root().cdk().is_some()
+    });
     let only_keeps = |route: &Route| route.remedies.released.is_empty() && route.remedies.deleted.is_empty();
-    match keeps_better.then(|| search.route(errors).ok()).flatten().filter(only_keeps) {
+    match prefers_keeping.then(|| search.route(locks).ok()).flatten().filter(only_keeps) {
         Some(route) => {
-            let mut steps = steps::of(case, &route, language)?;
-            steps[0].remarks.push(steps::by_hand(case, &order));
+            let mut steps = steps::of(update, &route)?;
+            steps[0].remarks.push(steps::by_hand(update, &order));
             Ok(steps)
         }
-        None => Ok(vec![steps::reordered(case, &locks, &order)]),
+        None => Ok(vec![steps::reordered(update, locks, &order)?]),
     }
 }

@@ -1,42 +1,42 @@
-//! The order in which the stacks of one step deploy, and the command that deploys them so.
+//! The order in which the stacks of one step deploy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
+use crate::analysis::assembly::StackKey;
+use crate::analysis::budget::{Budgeted, BudgetedIterator};
 use crate::analysis::eval::{Stack, Value};
 use crate::analysis::seams::{Estate, Match, Order};
 
-type Key = Rc<str>;
-
 /// For each root, those that deploy before it.
 #[derive(Clone, Default)]
-pub struct Schedule(BTreeMap<Key, BTreeSet<Key>>);
+pub struct Schedule(BTreeMap<StackKey, BTreeSet<StackKey>>);
 
 impl Schedule {
     /// What the templates demand: whatever a stack starts to take must be there. `renewed` exports change under
     /// their name.
-    pub fn needed(from: &Estate, to: &Estate, renewed: &[&Value]) -> Self {
+    pub fn needed(from: &Estate, to: &Estate, renewed: &[&Value]) -> Budgeted<Self> {
         let mut schedule = Self::default();
         for import in &to.imports.all {
-            let name = &import.import().name;
-            for offer in to.exports.named(name).filter(|it| to.together(&it.stack, &import.stack) != Match::No) {
-                if renewed.contains(&name) || !from.has_export(&offer.stack, name) {
-                    schedule.add(&offer.stack, &import.stack);
+            for export in to.exports.named(import.name())? {
+                if to.together(&export.stack, &import.stack)? != Match::No
+                    && (renewed.contains(&import.name()) || !from.has_export(&export.stack, import.name())?)
+                {
+                    schedule.add(&export.stack, &import.stack);
                 }
             }
         }
-        for (reader, read) in
-            to.stacks.iter().flat_map(|stack| stack.survey.reads.iter().map(move |read| (stack, read)))
-        {
-            let output = read.arguments.field("OutputName").and_then(Value::text).unwrap_or_default();
-            match to.read_target(reader, &read.arguments) {
-                Some((target, _)) if from.stack(target.key()).is_none_or(|old| old.output(output).is_none()) => {
-                    schedule.add(target, reader)
+        for reader in &to.stacks {
+            for read in &reader.survey.reads {
+                let output = read.output_name().unwrap_or_default();
+                if let Some((target, _)) = to.read_target(reader, &read.arguments)?
+                    && from.stack(target.key()).is_none_or(|old| old.output(output).is_none())
+                {
+                    schedule.add(target, reader);
                 }
-                _ => {}
             }
         }
-        schedule
+        Ok(schedule)
     }
 
     pub fn add(&mut self, first: &Stack, then: &Stack) {
@@ -57,70 +57,38 @@ impl Schedule {
     }
 
     /// Whether a plain deploy of everything in `estate` keeps to this among `stacks`.
-    pub fn is_declared(&self, estate: &Estate, stacks: &[Rc<Stack>]) -> bool {
-        stacks.iter().all(|later| {
-            let before = self.0.get(later.key()).into_iter().flatten();
-            before.into_iter().all(|key| estate.stack(key).is_some_and(|earlier| estate.precedes(earlier, later, None)))
-        })
+    pub fn is_declared(&self, estate: &Estate, stacks: &[Arc<Stack>]) -> Budgeted<bool> {
+        let pairs =
+            stacks.iter().flat_map(|later| self.0.get(later.key()).into_iter().flatten().map(move |key| (key, later)));
+        let has_gap = pairs.has(|(key, later)| match estate.stack(key) {
+            Some(earlier) => Ok(!estate.precedes(earlier, later, None)?),
+            None => Ok(true),
+        })?;
+        Ok(!has_gap)
     }
 
     /// `keys`, and all that must deploy before them.
-    pub fn closure(&self, mut keys: BTreeSet<Key>) -> BTreeSet<Key> {
+    pub fn closure(&self, mut keys: BTreeSet<StackKey>) -> BTreeSet<StackKey> {
         let mut pending: Vec<_> = keys.iter().cloned().collect();
         while let Some(key) = pending.pop() {
-            pending.extend(self.0.get(&key).into_iter().flatten().filter(|it| keys.insert((*it).clone())).cloned());
+            pending.extend(
+                self.0.get(&key).into_iter().flatten().filter(|before| keys.insert((*before).clone())).cloned(),
+            );
         }
         keys
     }
 
     /// The keys in an order that keeps to the schedule, unless there is a circle.
-    pub fn sorted(&self, keys: &BTreeSet<Key>) -> Option<Vec<Key>> {
-        let mut graph = petgraph::graph::DiGraph::<&Key, ()>::new();
+    pub fn sorted(&self, keys: &BTreeSet<StackKey>) -> Option<Vec<StackKey>> {
+        let mut graph = petgraph::graph::DiGraph::<&StackKey, ()>::new();
         let all = self.closure(keys.clone());
-        let places: BTreeMap<_, _> = all.iter().rev().map(|key| (key, graph.add_node(key))).collect();
-        for (key, place) in &places {
+        let indexes: BTreeMap<_, _> = all.iter().rev().map(|key| (key, graph.add_node(key))).collect();
+        for (key, index) in &indexes {
             for before in self.0.get(*key).into_iter().flatten() {
-                graph.add_edge(places[before], *place, ());
+                graph.add_edge(indexes[before], *index, ());
             }
         }
         let sorted = petgraph::algo::toposort(&graph, None).ok()?;
-        Some(sorted.into_iter().map(|place| graph[place].clone()).filter(|key| keys.contains(key)).collect())
+        Some(sorted.into_iter().map(|index| graph[index].clone()).filter(|key| keys.contains(key)).collect())
     }
-}
-
-fn shell_word(word: &str) -> String {
-    match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) && !word.is_empty() {
-        true => word.to_owned(),
-        false => format!("'{}'", crate::analysis::text::printable(word).replace('\'', r"'\''")),
-    }
-}
-
-/// `cdk deploy` takes globs, and a leading hyphen for an option.
-fn pattern(selector: &str) -> String {
-    let literal = |(at, c): (usize, char)| match c {
-        '*' | '?' | '[' => format!("[{c}]"),
-        '-' if at == 0 => format!("[{c}]"),
-        '!' if at == 0 => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    selector.char_indices().map(literal).collect()
-}
-
-/// Deploys these roots one by one, and deletes those that `target` lacks.
-pub fn command(stacks: &[Rc<Stack>], target: &Estate) -> String {
-    let one = |stack: &Rc<Stack>| {
-        let region =
-            stack.environment().region.as_ref().map(|it| format!(" --region {}", shell_word(it))).unwrap_or_default();
-        let named = format!("--stack-name {}{region}", shell_word(&stack.name));
-        match stack.root().cdk() {
-            _ if target.stack(stack.key()).is_none() => {
-                format!(
-                    "aws cloudformation delete-stack {named} &&\naws cloudformation wait stack-delete-complete {named}"
-                )
-            }
-            Some(cdk) => format!("cdk deploy --exclusively {}", shell_word(&pattern(&cdk.selector))),
-            None => format!("aws cloudformation deploy {named} --template-file {}", shell_word(stack.root().path())),
-        }
-    };
-    stacks.iter().map(one).collect::<Vec<_>>().join(" &&\n")
 }

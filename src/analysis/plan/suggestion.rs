@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::code::yaml;
 use crate::analysis::report::Suggestion;
 use crate::analysis::rules::Draft;
-use crate::analysis::template::{self, Patch, Source};
+use crate::analysis::template::{self, Patch, Source, write};
 
 /// A suggestion is checked by parsing the whole file again, some times over.
 const LARGEST_FILE: usize = 256 * 1024;
@@ -14,13 +13,13 @@ const MOST_CLOSING_LINES: usize = 6;
 
 /// Offered only if the file, with these lines put in, parses to the template with just that one value changed.
 pub fn suggestion(draft: &Draft) -> Option<Suggestion> {
-    let (mend, place) = draft.mend.as_ref().filter(|mend| mend.certain).zip(draft.places.first())?;
-    let (node, document) = (place.node(), place.stack.document());
+    let (fix, location) = draft.fix.as_ref().filter(|fix| fix.is_certain).zip(draft.locations.first())?;
+    let (node, document) = (location.node(), location.stack.document());
     let source = &document.source;
-    if place.stack.is_synthesized() || source.text.len() > LARGEST_FILE {
+    if location.stack.is_synthesized() || source.text.len() > LARGEST_FILE {
         return None;
     }
-    let wanted = Patch { additions: Vec::new(), replacements: vec![(place.node, mend.value.clone())] }
+    let wanted = Patch { additions: Vec::new(), replacements: vec![(location.node, fix.value.clone())] }
         .apply(document)
         .ok()?
         .root()
@@ -29,12 +28,14 @@ pub fn suggestion(draft: &Draft) -> Option<Suggestion> {
     let (first, opening) = (node.line(), source.line(node.line())?);
     let start = match node.key() {
         "" => opening.find(|c: char| !" \t-".contains(c))?,
-        key => opening.find(key).and_then(|at| Some(at + key.len() + opening[at + key.len()..].find(':')? + 1))?,
+        key => opening
+            .find(key)
+            .and_then(|offset| Some(offset + key.len() + opening[offset + key.len()..].find(':')? + 1))?,
     };
-    let value = if source.is_json() { mend.value.to_string() } else { yaml::inline(&mend.value, false) };
+    let value = if source.is_json() { fix.value.to_string() } else { write::yaml_inline(&fix.value, false) };
     let gap = if node.key().is_empty() { "" } else { " " };
-    let comment = opening.rfind(" #").filter(|at| *at >= start).map(|at| &opening[at..]);
-    let endings = comment.into_iter().filter(|it| !it.contains(['"', '\''])).chain(["", ",", " }", " },"]);
+    let comment = opening.rfind(" #").filter(|offset| *offset >= start).map(|offset| &opening[offset..]);
+    let endings = comment.into_iter().filter(|comment| !comment.contains(['"', '\''])).chain(["", ",", " }", " },"]);
     let candidates = (node.last_line()..=lines.len().min(node.last_line() + MOST_CLOSING_LINES))
         .flat_map(|last| endings.clone().map(move |end| (last, end)));
     candidates.map(|(last, end)| (last, format!("{}{gap}{value}{end}", &opening[..start]))).find_map(|(last, line)| {
@@ -53,15 +54,15 @@ pub fn suggestion(draft: &Draft) -> Option<Suggestion> {
 #[cfg(test)]
 mod tests {
     use crate::analysis::report::Report;
-    use crate::analysis::review;
-    use crate::analysis::side::{Context, Side};
+    use crate::analysis::{Base, Context, Side, compare};
 
     const ZONE: &str = "Resources:\n  Zone:\n    Type: AWS::Route53::HostedZone\n";
 
     fn reviewed(file: &str, text: &str) -> Report {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join(file), text).unwrap();
-        review(None, &Side::open(&[folder.path()], None).unwrap(), &Context::default()).unwrap()
+        let head = Side::open(&[folder.path()], None).unwrap();
+        compare(&head, [Base::new((), None)], &Context::default()).unwrap().remove(0).report
     }
 
     /// The lines that the one finding suggests. With them put in, the finding must be gone.

@@ -28,9 +28,9 @@ pub fn fit(declaration: Node<'_>, declared: ParameterType, value: &str, patterns
     if !declared.list {
         return member_fit(declaration, declared, value, patterns);
     }
-    let allowed = declaration.get("AllowedValues").map_or(0, |it| it.children().count());
+    let allowed = declaration.get("AllowedValues").map_or(0, |list| list.children().count());
     let work = value.split(',').count() * (1 + allowed) / 1_000;
-    if work > 0 && patterns.afford(work).is_none() {
+    if work > 0 && patterns.budget.spend(work).is_err() {
         return Fit::Unknown("it has too many members".to_owned());
     }
     let mut result = Fit::Fits;
@@ -57,7 +57,7 @@ fn member_fit(declaration: Node<'_>, declared: ParameterType, value: &str, patte
         Fit::Breaks(Breach { refusal: format!("Parameter {name} failed to satisfy constraint: …"), fault, meant })
     };
     let limit = |key: &str| {
-        declaration.get(key).filter(|it| it.kind() != Kind::Ambiguous).and_then(Node::text).and_then(decimal)
+        declaration.get(key).filter(|limit| limit.kind() != Kind::Ambiguous).and_then(Node::text).and_then(decimal)
     };
     let number = decimal(value).filter(|_| declared.member == Member::Number);
     if declared.member == Member::Number && number.is_none() {
@@ -70,7 +70,7 @@ fn member_fit(declaration: Node<'_>, declared: ParameterType, value: &str, patte
     }
     let allowed: Vec<_> = declaration
         .get("AllowedValues")
-        .filter(|it| it.kind() == Kind::List)
+        .filter(|list| list.kind() == Kind::List)
         .into_iter()
         .flat_map(Node::children)
         .collect();

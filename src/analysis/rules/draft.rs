@@ -1,81 +1,141 @@
 //! A finding as a rule states it, before lines, traces and code are worked out for the few that are reported.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::catalogue::Rule;
-use crate::analysis::eval::{Logic, Stack};
+use crate::analysis::assembly::StackKey;
+use crate::analysis::eval::{Logic, Stack, Value};
 use crate::analysis::outside::Foreign;
-use crate::analysis::report::{Severity, Which};
-use crate::analysis::seams::{Offer, Use};
+use crate::analysis::report::catalogue::Rule;
+use crate::analysis::report::{Message, Severity, SideName, StackRef};
+use crate::analysis::seams::{Export, Import};
 use crate::analysis::template::{Node, NodeId};
+use crate::analysis::text::digest;
 
+/// A node of a template, which becomes a file and a line in the finding.
 #[derive(Debug, Clone)]
-pub struct Place {
-    pub side: Which,
-    pub stack: Rc<Stack>,
+pub struct DraftLocation {
+    pub side: SideName,
+    pub stack: Arc<Stack>,
     pub node: NodeId,
     pub role: &'static str,
 }
 
-impl Place {
+impl DraftLocation {
     pub fn node(&self) -> Node<'_> {
         self.stack.node(self.node)
     }
 }
 
-/// What should stand at a draft's first place.
+/// The value that should stand at a draft's first location.
 #[derive(Debug, Clone)]
-pub struct Mend {
+pub struct Fix {
     pub value: serde_json::Value,
-    /// Nothing else can have been meant.
-    pub certain: bool,
-    /// Where other stacks take the value, and must split it once it is joined.
-    pub readers: Vec<Place>,
+    pub target: FixTarget,
+    /// Nothing else can have been meant, so it may be offered as a one-click suggestion.
+    pub is_certain: bool,
 }
 
-/// An export of the base that stands in the head's way, and who holds it.
+/// What a fix replaces. In a CDK app, each needs other code.
+#[derive(Debug, Clone)]
+pub enum FixTarget {
+    Value,
+    ParameterType,
+    /// What a parent passes to a nested stack.
+    PassedParameter,
+    /// An output's list, which is to be joined. Its readers must then split it.
+    Output {
+        readers: Vec<DraftLocation>,
+    },
+}
+
+impl Fix {
+    pub fn certain(value: serde_json::Value) -> Self {
+        Self { value, target: FixTarget::Value, is_certain: true }
+    }
+
+    pub fn likely(value: serde_json::Value) -> Self {
+        Self { is_certain: false, ..Self::certain(value) }
+    }
+
+    pub fn of(self, target: FixTarget) -> Self {
+        Self { target, ..self }
+    }
+}
+
+/// What the head does to an export of the base.
+#[derive(Debug, Clone)]
+pub enum Fate {
+    Renamed,
+    Removed,
+    /// This export of another stack takes the name over.
+    Moved(Export),
+    ValueChanged,
+}
+
+/// An export of the base that stands in the head's way, with the imports that are sure to lock it when its stack
+/// deploys.
 #[derive(Debug, Clone)]
 pub struct Lock {
-    pub offer: Offer,
-    /// Those that are sure to hold it when its stack deploys.
-    pub holders: Vec<Use>,
+    pub export: Export,
+    pub fate: Fate,
+    pub importers: Vec<Import>,
     pub foreign: Vec<Foreign>,
-    /// The head's export that takes the name over.
-    pub claimant: Option<Offer>,
 }
 
-/// A rule's id, a root's key, a stack's name and a subject.
-pub type Identity = (&'static str, Rc<str>, String, String);
+impl Lock {
+    /// Whether no stack of the head exports the name.
+    pub fn name_is_gone(&self) -> bool {
+        matches!(self.fate, Fate::Renamed | Fate::Removed)
+    }
+
+    pub fn new_owner(&self) -> Option<&Arc<Stack>> {
+        if let Fate::Moved(export) = &self.fate { Some(&export.stack) } else { None }
+    }
+
+    pub fn importing_stacks(&self) -> impl Iterator<Item = &Arc<Stack>> {
+        self.importers.iter().map(|import| &import.stack)
+    }
+}
+
+/// It is the same on both sides for one fault.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Identity {
+    rule: &'static str,
+    root: StackKey,
+    stack: String,
+    subject: String,
+}
 
 #[derive(Debug, Clone)]
 pub struct Draft {
     pub rule: &'static Rule,
     pub severity: Severity,
-    pub stack: Rc<Stack>,
-    /// For a nested stack that is not in sight, its name; `stack` is then its parent.
+    pub stack: Arc<Stack>,
+    /// The name of a nested stack that is not in sight. `stack` is then its parent.
     pub stack_name: Option<String>,
     pub subject: String,
-    pub message: String,
-    pub fix: String,
-    pub consumers: Vec<String>,
-    pub places: Vec<Place>,
-    /// In place of the catalogue's text.
+    pub message: Message,
+    /// What to do, in words.
+    pub advice: String,
+    pub consumers: Vec<StackRef>,
+    pub locations: Vec<DraftLocation>,
+    /// CloudFormation's error text, where the catalogue's does not fit.
     pub refusal: Option<String>,
-    pub cause: Option<String>,
+    pub cause: Option<Message>,
     pub library_made: bool,
-    pub mend: Option<Mend>,
+    pub fix: Option<Fix>,
     pub lock: Option<Lock>,
-    /// The broken links, each from the stack that provides to the name of one that takes.
-    pub links: Vec<(Rc<Stack>, String)>,
+    /// The broken links, each from the stack that provides to one that takes.
+    pub links: Vec<(Arc<Stack>, StackRef)>,
 }
 
 impl Draft {
     pub fn new(
         rule: &'static Rule,
-        stack: &Rc<Stack>,
+        stack: &Arc<Stack>,
         subject: impl ToString,
-        message: String,
-        fix: impl Into<String>,
+        message: impl Into<Message>,
+        advice: impl Into<String>,
     ) -> Self {
         Self {
             rule,
@@ -83,34 +143,60 @@ impl Draft {
             stack: stack.clone(),
             stack_name: None,
             subject: subject.to_string(),
-            message,
-            fix: fix.into(),
+            message: message.into(),
+            advice: advice.into(),
             consumers: Vec::new(),
-            places: Vec::new(),
+            locations: Vec::new(),
             refusal: None,
             cause: None,
             library_made: false,
-            mend: None,
+            fix: None,
             lock: None,
             links: Vec::new(),
         }
     }
 
-    /// The same on both sides for one fault.
+    /// The fault of some outcome of a value. It is proven only if every outcome has one.
+    pub fn of_any_outcome(value: &Value, fault: impl FnMut(&Value) -> Option<Self>) -> Option<Self> {
+        let faults: Vec<_> = value.outcomes().into_iter().map(fault).collect();
+        let always = faults.iter().all(Option::is_some);
+        let mut draft = faults.into_iter().flatten().next()?;
+        if !always {
+            draft.message += " That is so on one branch of a condition that the known values do not decide.";
+        }
+        Some(draft.proven(always))
+    }
+
     pub fn identity(&self) -> Identity {
-        (self.rule.id, self.stack.root().key.clone(), self.stack_name().to_owned(), self.subject.clone())
+        let (root, stack) = (self.stack.root().key.clone(), self.stack_name().to_owned());
+        Identity { rule: self.rule.id, root, stack, subject: self.subject.clone() }
+    }
+
+    /// Waivers are stored under it, so it must not change between releases.
+    pub fn fingerprint(&self) -> String {
+        digest([self.rule.id, &self.stack.environment().to_string(), self.stack_name(), &self.subject])
     }
 
     pub fn stack_name(&self) -> &str {
         self.stack_name.as_ref().unwrap_or(&self.stack.name)
     }
 
-    pub fn at(self, stack: &Rc<Stack>, node: NodeId, role: &'static str) -> Self {
-        self.on(Which::Head, stack, node, role)
+    /// Adds a location in the head.
+    pub fn at(self, stack: &Arc<Stack>, node: NodeId, role: &'static str) -> Self {
+        self.located(DraftLocation { side: SideName::Head, stack: stack.clone(), node, role })
     }
 
-    pub fn on(mut self, side: Which, stack: &Rc<Stack>, node: NodeId, role: &'static str) -> Self {
-        self.places.push(Place { side, stack: stack.clone(), node, role });
+    /// Adds a location in the head, if the template has that node.
+    pub fn at_any(self, stack: &Arc<Stack>, node: Option<Node<'_>>, role: &'static str) -> Self {
+        node.into_iter().fold(self, |draft, node| draft.at(stack, node.id(), role))
+    }
+
+    pub fn at_base(self, stack: &Arc<Stack>, node: NodeId, role: &'static str) -> Self {
+        self.located(DraftLocation { side: SideName::Base, stack: stack.clone(), node, role })
+    }
+
+    fn located(mut self, location: DraftLocation) -> Self {
+        self.locations.push(location);
         self
     }
 
@@ -125,28 +211,31 @@ impl Draft {
     /// The fault only counts when `guard` holds.
     pub fn when(mut self, guard: &Logic) -> Self {
         if !guard.is_true() && self.severity == Severity::Error {
-            self.message.push_str(" This depends on a condition that the known values do not decide.");
+            self.message += " This depends on a condition that the known values do not decide.";
         }
         self.proven(guard.is_true())
     }
 
-    pub fn refused(mut self, text: impl Into<String>) -> Self {
-        self.refusal = Some(text.into());
+    pub fn refused(self, text: impl Into<String>) -> Self {
+        Self { refusal: Some(text.into()), ..self }
+    }
+
+    pub fn because(self, cause: impl Into<Message>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    pub fn fixed_by(self, fix: Option<Fix>) -> Self {
+        Self { fix, ..self }
+    }
+
+    pub fn linking(mut self, from: &Arc<Stack>, to: &Stack) -> Self {
+        self.links.push((from.clone(), StackRef::reviewed(&to.name)));
         self
     }
 
-    pub fn because(mut self, cause: String) -> Self {
-        self.cause = Some(cause);
-        self
-    }
-
-    pub fn mended(mut self, value: Option<serde_json::Value>, certain: bool) -> Self {
-        self.mend = value.map(|value| Mend { value, certain, readers: Vec::new() });
-        self
-    }
-
-    pub fn linking(mut self, from: &Rc<Stack>, to: &Stack) -> Self {
-        self.links.push((from.clone(), to.name.clone()));
-        self
+    /// Names the stacks that the fault affects, each of which takes something from `provider`.
+    pub fn affecting(mut self, provider: &Arc<Stack>, consumers: Vec<StackRef>) -> Self {
+        self.links.extend(consumers.iter().map(|consumer| (provider.clone(), consumer.clone())));
+        Self { consumers, ..self }
     }
 }

@@ -1,102 +1,74 @@
-//! Stacks outside the artifacts: other repositories, and other open pull requests.
+//! Faults that involve stacks outside the artifacts: those of other repositories, and of other open pull requests.
 
-use super::catalogue::{EXPORT_CLASH, OUTPUT_MISSING};
-use super::exports::part;
-use super::{Case, Draft, Verdict};
-use crate::analysis::assembly::Environment;
-use crate::analysis::eval::{Stack, Value};
-use crate::analysis::outside::{Foreign, Link, LinkKind, ON_TARGET_BRANCH, Origin, Outside};
-use crate::analysis::report::Which;
+use super::draft::Draft;
+use super::judgment::Judgment;
+use super::update::Update;
+use crate::analysis::budget::Budgeted;
+use crate::analysis::eval::Value;
+use crate::analysis::outside::{Foreign, LinkKind, Pending};
+use crate::analysis::report::catalogue::{EXPORT_CLASH, OUTPUT_MISSING};
+use crate::analysis::report::{Message, Origin, Part};
 use crate::analysis::seams::Match;
-use crate::analysis::text::{quoted, series};
+use crate::analysis::text::quoted;
 
-fn environment(link: &Link) -> Environment {
-    Environment::new(link.account.as_deref(), link.region.as_deref())
-}
-
-/// The links of a kind with this name, in the environment of `stack`.
-pub fn matching<'a>(outside: &'a Outside, kind: LinkKind, name: &Value, stack: &Stack) -> Vec<(&'a Foreign, Match)> {
-    let named = outside.links.iter().filter(|it| it.link.kind == kind && name.text() == Some(&it.link.name));
-    let near = named.map(|it| (it, environment(&it.link))).filter(|(_, theirs)| theirs.may_be(stack.environment()));
-    let rated = near.map(|(it, theirs)| {
-        // Two repositories that say nothing may well deploy to two accounts.
-        let same = theirs == *stack.environment() && (theirs.is_known() || it.origin == Origin::TargetBranch);
-        (it, if same && it.link.certain { Match::Certain } else { Match::Possible })
-    });
-    rated.collect()
-}
-
-/// Whether a link is that of one of this repository's own stacks.
-pub fn is_same_stack(foreign: &Foreign, stack: &Stack) -> bool {
-    let same_place = stack.environment().is_known() && stack.root().name.is_some();
-    foreign.link.stack == stack.name && (foreign.origin == Origin::TargetBranch || same_place)
-}
-
-pub fn label(foreign: &Foreign) -> String {
-    match &foreign.origin {
-        Origin::Repository(repository) => format!("{} in {repository}", foreign.link.stack),
-        Origin::Hidden => "a stack in another repository".to_owned(),
-        Origin::TargetBranch => format!("{}{ON_TARGET_BRANCH}", foreign.link.stack),
+pub fn judge(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
+    for pending in &update.outside.pending {
+        clash(update, pending, judgment)?;
     }
+    if update.outside.links.iter().any(is_foreign_read) {
+        dropped_outputs(update, judgment)?;
+    }
+    Ok(())
 }
 
-pub fn judge(case: Case<'_>, verdict: &mut Verdict) {
-    for pending in &case.outside.pending {
-        let (name, theirs) = (Value::literal(&pending.link.name), environment(&pending.link));
-        let other = pending
-            .pull_request
-            .as_ref()
-            .map_or("Another open pull request".to_owned(), |it| format!("The open pull request {}", quoted(it)));
-        let fix = "Agree on one of the two. Whichever is deployed second will fail.";
-        let near = |stack: &Stack| theirs.may_be(stack.environment());
-        if pending.link.kind == LinkKind::Import {
-            let dropped = case
-                .base
-                .exports
-                .named(&name)
-                .filter(|old| near(&old.stack) && case.head.exporters(&name, &old.stack).is_empty());
-            for old in dropped {
-                let message = format!("{other} starts importing {}, which this one drops.", quoted(&name));
-                let draft = Draft::new(&EXPORT_CLASH, &old.stack, &name, message, fix);
-                verdict.add(draft.on(Which::Base, &old.stack, part(old, "Export"), "the export"));
+/// One pull request drops an export that another starts importing.
+fn clash(update: Update<'_>, pending: &Pending, judgment: &mut Judgment) -> Budgeted<()> {
+    const ADVICE: &str = "Agree on one of the two. Whichever is deployed second will fail.";
+    let (name, theirs) = (Value::literal(&pending.link.name), pending.link.environment());
+    let other = match &pending.pull_request {
+        Some(pull) => Message::from("The open pull request ") + Part::PullRequest(pull.clone()),
+        None => "Another open pull request".into(),
+    };
+    if pending.link.kind == LinkKind::Import {
+        let message = other + format!(" starts importing {}, which this one drops.", quoted(&name));
+        for old in update.base.exports.named(&name)?.filter(|old| theirs.may_be(old.stack.environment())) {
+            if update.head.exporters(&name, &old.stack)?.is_empty() {
+                let draft = Draft::new(&EXPORT_CLASH, &old.stack, &name, message.clone(), ADVICE);
+                judgment.add(draft.at_base(&old.stack, old.name_node(), "the export"))?;
             }
-        } else {
-            let is_new = |stack: &Stack| !case.base.has_import(stack, &name);
-            for new in case.head.imports.named(&name).filter(|new| near(&new.stack) && is_new(&new.stack)) {
-                let message = format!("{other} drops the export {}, which this one starts importing.", quoted(&name));
-                verdict.add(Draft::new(&EXPORT_CLASH, &new.stack, &name, message, fix).at(
-                    &new.stack,
-                    new.import().node,
-                    "the import",
-                ));
+        }
+    } else {
+        let message = other + format!(" drops the export {}, which this one starts importing.", quoted(&name));
+        for new in update.head.imports.named(&name)?.filter(|new| theirs.may_be(new.stack.environment())) {
+            if !update.base.has_import(&new.stack, &name)? {
+                let draft = Draft::new(&EXPORT_CLASH, &new.stack, &name, message.clone(), ADVICE);
+                judgment.add(draft.at(&new.stack, new.call().node, "the import"))?;
             }
         }
     }
-    if case.outside.links.iter().any(|it| it.link.kind == LinkKind::Read && it.origin != Origin::TargetBranch) {
-        dropped_outputs(case, verdict);
-    }
+    Ok(())
+}
+
+fn is_foreign_read(foreign: &Foreign) -> bool {
+    foreign.link.kind == LinkKind::Read && foreign.origin != Origin::TargetBranch
 }
 
 /// `Fn::GetStackOutput` locks nothing, so this deploy passes and the reader's next one fails.
-fn dropped_outputs(case: Case<'_>, verdict: &mut Verdict) {
-    for (old, now) in case.base.roots.iter().filter_map(|old| Some((old, case.head.stack(old.key())?))) {
-        for output in old.outputs.iter().filter(|output| now.output(&output.id).is_none() && !now.is_open("Outputs")) {
-            let readers =
-                matching(case.outside, LinkKind::Read, &Value::literal(&format!("{}.{}", old.name, output.id)), old);
-            let readers: Vec<_> = readers.iter().filter(|(it, _)| it.origin != Origin::TargetBranch).collect();
-            let Some((_, surest)) = readers.iter().max_by_key(|(_, sure)| *sure) else { continue };
-            let names: Vec<_> = readers.iter().map(|(it, _)| label(it)).collect();
-            let (stack, id) = (quoted(&old.name), quoted(&output.id));
-            let message = format!(
-                "{stack} drops the output {id}, which is read by {}. A reader's next deploy fails.",
-                series(&names)
-            );
+fn dropped_outputs(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
+    for (old, now) in update.paired_roots().filter(|(_, now)| !now.is_open("Outputs")) {
+        for output in old.outputs.iter().filter(|output| now.output(&output.id).is_none()) {
+            let name = Value::literal(&format!("{}.{}", old.name, output.id));
+            let mut reads = update.outside.matching(LinkKind::Read, &name, old);
+            reads.retain(|(read, _)| is_foreign_read(read));
+            let Some(surest) = reads.iter().map(|(_, sure)| *sure).max() else { continue };
+            let readers: Vec<_> = reads.iter().map(|(read, _)| read.stack()).collect();
+            let what = format!("{} drops the output {}, which is read by ", quoted(&old.name), quoted(&output.id));
+            let message = Message::from(what) + Message::series(&readers) + ". A reader's next deploy fails.";
             let draft =
                 Draft::new(&OUTPUT_MISSING, now, &output.id, message, "Keep the output until no stack reads it.");
-            let mut draft = draft.on(Which::Base, old, output.node, "the output").proven(*surest == Match::Certain);
-            draft.links = names.iter().map(|name| (now.clone(), name.clone())).collect();
-            draft.consumers = names;
-            verdict.add(draft);
+            let draft = draft.at_base(old, output.node, "the output").affecting(now, readers);
+            judgment.add(draft.proven(surest == Match::Certain))?;
         }
     }
+    Ok(())
 }

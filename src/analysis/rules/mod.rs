@@ -1,112 +1,66 @@
-//! The rules. Some judge one side by itself, and some the way from the base to the head.
+//! The rules, with a file for each family. A rule has an entry in `report::catalogue`, a function in this folder that
+//! adds drafts to a `Judgment`, and a call in one of the lists below.
 
-pub mod catalogue;
 mod constraints;
 mod cross_region;
-mod doubts;
 mod draft;
 mod duplicates;
 mod exports;
 mod foreign;
-mod holders;
+mod importers;
 mod imports;
+mod judgment;
 mod nested;
 mod ordering;
 mod outputs;
 mod parameters;
 mod pattern;
 mod types;
+mod unreadable;
+mod update;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-pub use draft::{Draft, Identity, Lock, Place};
+pub use draft::{Draft, DraftLocation, Fate, Fix, FixTarget, Identity, Lock};
 pub use exports::judge as export_changes;
-pub use foreign::label as foreign_label;
-pub use holders::is_left_behind;
+pub use judgment::Judgment;
 pub use outputs::KEPT;
+pub use update::Update;
 
+use super::budget::Budgeted;
 use super::eval::Stack;
-use super::limits;
-use super::outside::Outside;
-use super::report::{Severity, Unchecked};
-use super::seams::Estate;
 
-/// What is deployed, and what is about to be.
-#[derive(Clone, Copy)]
-pub struct Case<'a> {
-    pub base: &'a Estate,
-    pub head: &'a Estate,
-    pub outside: &'a Outside,
+/// Runs every rule. Those that are listed here judge the way from the base to the head.
+pub fn judge(update: Update<'_>) -> Budgeted<Judgment> {
+    let mut judgment = Judgment::default();
+    exports::judge(update, &update.base.stacks, &mut judgment)?;
+    cross_region::judge(update, &mut judgment)?;
+    parameters::contracts(update, &mut judgment)?;
+    foreign::judge(update, &mut judgment)?;
+    outputs::unused(update, &mut judgment)?;
+    standing(update, &update.head.stacks, &mut judgment)?;
+    Ok(judgment)
 }
 
-#[derive(Default)]
-pub struct Verdict {
-    pub drafts: Vec<Draft>,
-    pub unchecked: Vec<Unchecked>,
-    /// Keys of the stacks with an export that goes or changes, whether or not that is a fault.
-    pub unsteady: foldhash::HashSet<Rc<str>>,
-    /// Findings past the limit were left out.
-    pub overflowed: bool,
+/// Runs the rules that a side can break all by itself. The base is judged by them too, to learn which findings it has
+/// already. The rules about a single stack judge only `stacks`.
+pub fn standing(update: Update<'_>, stacks: &[Arc<Stack>], judgment: &mut Judgment) -> Budgeted<()> {
+    imports::unresolved(update, judgment)?;
+    standing_errors(update, stacks, judgment)
 }
 
-impl Verdict {
-    fn add(&mut self, draft: Draft) {
-        self.overflowed |= self.drafts.len() >= limits::FINDINGS;
-        if !self.overflowed {
-            self.drafts.push(draft);
-        }
-    }
-
-    /// For a fault in a template's text, which a macro may yet rewrite. `doubts` lists the macro.
-    fn add_unless_rewritten(&mut self, draft: Draft) {
-        if draft.places.first().is_none_or(|place| !place.stack.may_rewrite(place.node)) {
-            self.add(draft);
-        }
-    }
-
-    fn doubt(&mut self, code: &str, stack: &Stack, reason: String) {
-        if self.unchecked.len() < limits::FINDINGS {
-            self.unchecked.push(Unchecked { code: code.to_owned(), stack: stack.name.clone(), reason });
-        }
-    }
-
-    pub fn errors(&self) -> impl Iterator<Item = &Draft> {
-        self.drafts.iter().filter(|draft| draft.severity == Severity::Error)
-    }
-}
-
-/// Every rule.
-pub fn judge(case: Case<'_>) -> Verdict {
-    let mut verdict = Verdict::default();
-    exports::judge(case, &case.base.stacks, &mut verdict);
-    cross_region::judge(case, &mut verdict);
-    parameters::contracts(case, &mut verdict);
-    foreign::judge(case, &mut verdict);
-    outputs::unused(case, &mut verdict);
-    standing(case, &case.head.stacks, &mut verdict);
-    verdict
-}
-
-/// The rules that a side can break all by itself. Of the rules about one stack, only `stacks` are judged.
-pub fn standing(case: Case<'_>, stacks: &[Rc<Stack>], verdict: &mut Verdict) {
-    imports::unresolved(case, verdict);
-    standing_errors(case, stacks, verdict);
-}
-
-/// Those of them that can give an error.
-pub fn standing_errors(case: Case<'_>, stacks: &[Rc<Stack>], verdict: &mut Verdict) {
+/// Runs the standing rules whose findings can be errors. Each step of a plan must pass them.
+pub fn standing_errors(update: Update<'_>, stacks: &[Arc<Stack>], judgment: &mut Judgment) -> Budgeted<()> {
     let patterns = pattern::Patterns::default();
-    duplicates::judge(case, verdict);
-    ordering::judge(case, verdict);
+    duplicates::judge(update, judgment)?;
+    ordering::judge(update, judgment)?;
     for stack in stacks {
-        if verdict.overflowed {
-            return;
-        }
-        doubts::judge(stack, verdict);
-        outputs::judge(case, stack, verdict);
-        imports::judge(case, stack, verdict);
-        types::judge(case, stack, verdict);
-        parameters::declarations(stack, &patterns, verdict);
-        nested::judge(stack, &patterns, verdict);
+        unreadable::judge(stack, judgment)?;
+        outputs::judge(update, stack, judgment)?;
+        imports::judge(update, stack, judgment)?;
+        types::judge(update, stack, judgment)?;
+        parameters::declarations(stack, &patterns, judgment)?;
+        nested::judge(stack, &patterns, judgment)?;
     }
+    Ok(())
 }

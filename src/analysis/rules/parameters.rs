@@ -1,220 +1,202 @@
 //! A stack's own parameters: their types and defaults, and what a root stack promises its callers.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::json;
 
-use super::catalogue::{
+use super::constraints::{Fit, fit};
+use super::draft::{Draft, Fix, FixTarget};
+use super::judgment::Judgment;
+use super::pattern::Patterns;
+use super::update::Update;
+use crate::analysis::budget::Budgeted;
+use crate::analysis::eval::{ParameterType, Stack, Value};
+use crate::analysis::report::UncheckedCode;
+use crate::analysis::report::catalogue::{
     PARAMETER_NOW_REQUIRED, PARAMETER_REMOVED, PARAMETER_TYPE_CHANGED, PARAMETER_TYPE_INVALID, PARAMETER_VALUE_INVALID,
 };
-use super::constraints::{Fit, fit};
-use super::pattern::Patterns;
-use super::{Case, Draft, Verdict};
-use crate::analysis::eval::{ParameterType, Stack, Value};
-use crate::analysis::report::Which;
 use crate::analysis::template::{Kind, Node};
 use crate::analysis::text::quoted;
 
-/// A value for a parameter, and where it is written.
-pub struct Candidate<'a> {
+/// A value for a parameter.
+pub struct GivenValue<'a> {
     pub text: &'a str,
-    /// Such as "The default".
+    /// What a sentence calls it, such as "The default".
     pub called: String,
-    pub written: Option<(&'a Rc<Stack>, Node<'a>)>,
+    /// Where a template has it. A value from the config has no such node.
+    pub written: Option<(&'a Arc<Stack>, Node<'a>)>,
 }
 
 /// The finding for a value that its parameter refuses.
 pub fn check_value(
-    stack: &Rc<Stack>,
+    stack: &Arc<Stack>,
     declaration: Node<'_>,
-    value: &Candidate<'_>,
+    value: &GivenValue<'_>,
     patterns: &Patterns,
-    verdict: &mut Verdict,
+    judgment: &mut Judgment,
 ) -> Option<Draft> {
-    let name = quoted(declaration.key());
-    let breach =
-        match fit(declaration, declaration.text_at("Type").and_then(ParameterType::parse)?, value.text, patterns) {
-            Fit::Fits => return None,
-            Fit::Unknown(why) => {
-                verdict.doubt("parameter-value-unknown", stack, format!("The value of {name} is not judged: {why}."));
-                return None;
-            }
-            Fit::Breaks(breach) => breach,
-        };
-    let secret = declaration.text_at("NoEcho").is_some_and(|it| it.eq_ignore_ascii_case("true"));
-    let shown = if secret { String::new() } else { format!(", {},", quoted(value.text)) };
-    let mut message = format!("{} for {name}{shown} {}.", value.called, breach.fault);
-    let mut fix = "Correct the value, or widen the parameter's declaration.".to_owned();
-    let mut meant = breach.meant;
-    let unquoted =
-        value.written.and_then(|(_, node)| as_written(node)).filter(|written| written != value.text && !secret);
-    if let Some(written) = unquoted {
-        message += &format!(" That is how YAML 1.1 reads the unquoted {}.", quoted(&written));
-        fix = "Put the value in quotes.".to_owned();
-        let fits =
-            ParameterType::parse(declaration.text_at("Type")?).map(|it| fit(declaration, it, &written, patterns));
-        meant = matches!(fits, Some(Fit::Fits)).then_some(written).or(meant);
+    let (name, declared) = (declaration.key(), declaration.text_at("Type").and_then(ParameterType::parse)?);
+    let breach = match fit(declaration, declared, value.text, patterns) {
+        Fit::Fits => return None,
+        Fit::Unknown(why) => {
+            let reason = format!("The value of {} is not judged: {why}.", quoted(name));
+            judgment.leave_unchecked(UncheckedCode::ParameterValueUnknown, stack, reason);
+            return None;
+        }
+        Fit::Breaks(breach) => breach,
+    };
+    let is_secret = declaration.text_at("NoEcho").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+    let shown = if is_secret { String::new() } else { format!(", {},", quoted(value.text)) };
+    let mut message = format!("{} for {}{shown} {}.", value.called, quoted(name), breach.fault);
+    let (mut advice, mut meant) = ("Correct the value, or widen the parameter's declaration.", breach.meant);
+    let unquoted = value.written.and_then(|(_, node)| as_written(node));
+    if let Some(written) = unquoted.filter(|written| *written != value.text && !is_secret) {
+        message += &format!(" That is how YAML 1.1 reads the unquoted {}.", quoted(written));
+        advice = "Put the value in quotes.";
+        meant =
+            matches!(fit(declaration, declared, written, patterns), Fit::Fits).then(|| written.to_owned()).or(meant);
     }
-    let mut draft =
-        Draft::new(&PARAMETER_VALUE_INVALID, stack, declaration.key(), message, fix).refused(breach.refusal);
-    if let Some((holder, node)) = value.written {
-        draft = draft
-            .at(holder, node.id(), "the value")
-            .mended(meant.filter(|_| node.text().is_some()).map(|it| json!(it)), true);
+    let mut draft = Draft::new(&PARAMETER_VALUE_INVALID, stack, name, message, advice).refused(breach.refusal);
+    if let Some((writer, node)) = value.written {
+        let fix = meant.filter(|_| node.text().is_some()).map(|meant| Fix::certain(json!(meant)));
+        draft = draft.at(writer, node.id(), "the value").fixed_by(fix);
     }
     Some(draft.at(stack, declaration.id(), "the parameter"))
 }
 
 /// An unquoted YAML number or boolean as its line has it.
-fn as_written(node: Node<'_>) -> Option<String> {
+fn as_written(node: Node<'_>) -> Option<&str> {
     let source = &node.document().source;
     let line =
         source.line(node.line()).filter(|_| matches!(node.kind(), Kind::Number | Kind::Bool) && !source.is_json())?;
     let after_key = line.split_once(&format!("{}:", node.key()))?.1.trim_start();
-    after_key
-        .split([' ', ',', '}', '\t'])
-        .next()
-        .filter(|it| it.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !it.is_empty())
-        .map(str::to_owned)
+    let word = after_key.split([' ', ',', '}', '\t']).next()?;
+    (!word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric())).then_some(word)
 }
 
-pub fn declarations(stack: &Rc<Stack>, patterns: &Patterns, verdict: &mut Verdict) {
-    for declaration in stack.document().section("Parameters") {
+pub fn declarations(stack: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
+    for declaration in stack.document().section("Parameters").filter(|entry| entry.text_at("Type").is_some()) {
         let name = declaration.key();
-        let Some((type_node, type_name)) = declaration.get("Type").and_then(|node| Some((node, node.text()?))) else {
-            continue;
-        };
-        if ParameterType::parse(type_name).is_none() && Value::written(type_name).text().is_some() {
-            let corrected = ParameterType::corrected(type_name);
-            let message = format!(
-                "The parameter {} has the type {}, which CloudFormation does not have.",
-                quoted(name),
-                quoted(type_name)
-            );
-            let fix = format!(
-                "Declare it as {}.",
-                corrected.as_ref().map_or("`String`, `Number` or another of its types".to_owned(), quoted)
-            );
-            let draft =
-                Draft::new(&PARAMETER_TYPE_INVALID, stack, name, message, fix).at(stack, type_node.id(), "the type");
-            verdict.add_unless_rewritten(draft.mended(corrected.map(|it| json!(it)), true).when(stack.guard()));
-        }
         if declaration.get("Default").is_some_and(|node| node.kind() == Kind::Ambiguous) {
             let reason =
                 format!("Tools read the unquoted default of {} in different ways. Put it in quotes.", quoted(name));
-            verdict.doubt("parameter-value-unknown", stack, reason);
+            judgment.leave_unchecked(UncheckedCode::ParameterValueUnknown, stack, reason);
         }
         let default = declaration.get("Default").filter(|node| !matches!(node.kind(), Kind::Null | Kind::Ambiguous));
-        if let Some(node) =
-            default.filter(|node| node.text().is_none() && !node.call().is_some_and(|(it, _)| it.contains("Rain::")))
-        {
-            let items: Option<Vec<_>> = node.children().map(Node::text).collect();
-            let message =
-                format!("The default of {} is not plain text. It can be neither a list nor a function.", quoted(name));
-            let draft = Draft::new(
-                &PARAMETER_VALUE_INVALID,
-                stack,
-                name,
-                message,
-                "Write it as one string, with commas between a list's items.",
-            );
-            let draft =
-                draft.mended(items.filter(|_| node.kind() == Kind::List).map(|items| json!(items.join(","))), true);
-            verdict.add_unless_rewritten(
-                draft
-                    .at(stack, node.id(), "the default")
-                    .refused("Every Default member must be a string.")
-                    .when(stack.guard()),
-            );
+        let faults = [invalid_type(stack, declaration), default.and_then(|node| default_not_text(stack, name, node))];
+        for draft in faults.into_iter().flatten() {
+            judgment.add_unless_rewritten(draft.when(stack.guard()))?;
         }
-        let default = default.and_then(|node| Some((node.text()?, "The default", Some((stack, node)))));
-        let configured = stack
-            .root()
-            .parameters
-            .get(name)
-            .filter(|_| stack.is_root())
-            .map(|text| (text.as_str(), "The value given", None));
-        for (text, called, written) in
-            default.into_iter().chain(configured).filter(|it| Value::written(it.0).text().is_some())
-        {
-            if let Some(draft) = check_value(
-                stack,
-                declaration,
-                &Candidate { text, called: called.to_owned(), written },
-                patterns,
-                verdict,
-            ) {
-                verdict.add(draft.when(stack.guard()));
+        let default = default.and_then(|node| {
+            Some(GivenValue { text: node.text()?, called: "The default".to_owned(), written: Some((stack, node)) })
+        });
+        let configured = stack.root().parameters.get(name).filter(|_| stack.is_root());
+        let configured =
+            configured.map(|text| GivenValue { text, called: "The value given".to_owned(), written: None });
+        for given in default.into_iter().chain(configured).filter(|given| is_final(given.text)) {
+            if let Some(draft) = check_value(stack, declaration, &given, patterns, judgment) {
+                judgment.add(draft.when(stack.guard()))?;
             }
         }
     }
+    Ok(())
 }
 
-/// Changes that break whoever deploys a root stack, unless they follow.
-pub fn contracts(case: Case<'_>, verdict: &mut Verdict) {
-    for (old, new) in case.base.roots.iter().filter_map(|old| Some((old, case.head.stack(old.key())?))) {
-        // CDK declares and fills these by itself.
-        let is_own = |it: &Node<'_>| {
-            !(new.root().cdk().is_some()
-                && ["BootstrapVersion", "AssetParameters", "SsmParameterValue"]
-                    .iter()
-                    .any(|mark| it.key().starts_with(mark)))
+/// Whether CloudFormation gets this very text, and no tool fills in a placeholder first.
+fn is_final(text: &str) -> bool {
+    Value::written(text).text().is_some()
+}
+
+fn invalid_type(stack: &Arc<Stack>, declaration: Node<'_>) -> Option<Draft> {
+    let (name, node) = (declaration.key(), declaration.get("Type")?);
+    let type_name = node.text().filter(|text| ParameterType::parse(text).is_none() && is_final(text))?;
+    let corrected = ParameterType::corrected(type_name);
+    let message = format!(
+        "The parameter {} has the type {}, which CloudFormation does not have.",
+        quoted(name),
+        quoted(type_name)
+    );
+    let instead = corrected.as_ref().map_or("`String`, `Number` or another of its types".to_owned(), quoted);
+    let fix = corrected.map(|corrected| Fix::certain(json!(corrected)).of(FixTarget::ParameterType));
+    let draft = Draft::new(&PARAMETER_TYPE_INVALID, stack, name, message, format!("Declare it as {instead}."));
+    Some(draft.at(stack, node.id(), "the type").fixed_by(fix))
+}
+
+fn default_not_text(stack: &Arc<Stack>, name: &str, default: Node<'_>) -> Option<Draft> {
+    // Rain replaces its own directives with text before the deploy.
+    if default.text().is_some() || default.call().is_some_and(|(function, _)| function.contains("Rain::")) {
+        return None;
+    }
+    let items: Option<Vec<_>> = default.children().map(Node::text).collect();
+    let fix = items.filter(|_| default.kind() == Kind::List).map(|items| Fix::certain(json!(items.join(","))));
+    let message =
+        format!("The default of {} is not plain text. It can be neither a list nor a function.", quoted(name));
+    let advice = "Write it as one string, with commas between a list's items.";
+    let draft =
+        Draft::new(&PARAMETER_VALUE_INVALID, stack, name, message, advice).at(stack, default.id(), "the default");
+    Some(draft.fixed_by(fix).refused("Every Default member must be a string."))
+}
+
+/// Reports the changes that break whoever deploys a root stack, unless they follow.
+pub fn contracts(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
+    // CDK declares and fills the parameters whose names start so.
+    const FILLED_BY_CDK: [&str; 3] = ["BootstrapVersion", "AssetParameters", "SsmParameterValue"];
+    for (old, new) in update.paired_roots() {
+        let is_passed_by_caller = |declaration: &Node<'_>| {
+            new.root().cdk().is_none() || !FILLED_BY_CDK.iter().any(|start| declaration.key().starts_with(start))
         };
-        let stack = quoted(&new.name);
-        for declaration in new.document().section("Parameters").filter(is_own) {
-            let (name, before) = (declaration.key(), old.document().entry("Parameters", declaration.key()));
-            if let Some((was, is)) = before.and_then(|it| it.get("Type")).zip(declaration.get("Type"))
-                && was.text() != is.text()
-                && [was, is].iter().all(|it| it.text().and_then(ParameterType::parse).is_some())
-            {
-                let [from, to] = [was, is].map(|node| quoted(node.text().unwrap_or_default()));
-                let message = format!(
-                    "The parameter {} of {stack} changes from {from} to {to}. Its stored value, or the one passed, may no longer fit.",
-                    quoted(name)
-                );
-                let draft = Draft::new(
-                    &PARAMETER_TYPE_CHANGED,
-                    new,
-                    name,
-                    message,
-                    "Pass a value of the new type with the next deploy.",
-                );
-                verdict.add(draft.at(new, is.id(), "the new type").on(Which::Base, old, was.id(), "the old type"));
-            }
-            let required = |declaration: Node<'_>| declaration.get("Default").is_none();
-            if required(declaration) && !before.is_some_and(required) && !new.root().parameters.contains_key(name) {
-                let how = if before.is_some() { "loses its default" } else { "is new and has no default" };
-                let message =
-                    format!("The parameter {} of {stack} {how}. A deploy that does not pass it fails.", quoted(name));
-                let draft = Draft::new(
-                    &PARAMETER_NOW_REQUIRED,
-                    new,
-                    name,
-                    message,
-                    "Give it a default, or pass it wherever the stack is deployed.",
-                );
-                verdict.add(
-                    draft
-                        .at(new, declaration.id(), "the parameter")
-                        .because(format!("A deploy of {stack} that does not pass them fails.")),
-                );
-            }
+        for declaration in new.document().section("Parameters").filter(is_passed_by_caller) {
+            let before = old.document().entry("Parameters", declaration.key());
+            let changed = before.and_then(|before| type_changed((old, before), (new, declaration)));
+            changed
+                .into_iter()
+                .chain(now_required(before, new, declaration))
+                .try_for_each(|draft| judgment.add(draft))?;
         }
-        for declaration in old.document().section("Parameters").filter(is_own) {
-            let name = declaration.key();
-            if new.document().entry("Parameters", name).is_none() {
-                let message =
-                    format!("{stack} loses the parameter {}. A deploy that still passes it fails.", quoted(name));
-                let draft = Draft::new(
-                    &PARAMETER_REMOVED,
-                    new,
-                    name,
-                    message,
-                    "Stop passing it wherever the stack is deployed, or keep it declared until then.",
-                );
-                let draft = draft.on(Which::Base, old, declaration.id(), "the parameter");
-                verdict.add(draft.because(format!("A deploy of {stack} that still passes them fails.")));
+        for declaration in old.document().section("Parameters").filter(is_passed_by_caller) {
+            if new.document().entry("Parameters", declaration.key()).is_none() {
+                judgment.add(removed(old, declaration, new))?;
             }
         }
     }
+    Ok(())
+}
+
+fn type_changed((old, before): (&Arc<Stack>, Node<'_>), (new, after): (&Arc<Stack>, Node<'_>)) -> Option<Draft> {
+    let (old_type, new_type) = (before.get("Type")?, after.get("Type")?);
+    let (from, to) = (old_type.text()?, new_type.text()?);
+    if from == to || ParameterType::parse(from).is_none() || ParameterType::parse(to).is_none() {
+        return None;
+    }
+    let (name, stack, from, to) = (quoted(after.key()), quoted(&new.name), quoted(from), quoted(to));
+    let message = format!(
+        "The parameter {name} of {stack} changes from {from} to {to}. Its stored value, or the one passed, may no \
+         longer fit."
+    );
+    let advice = "Pass a value of the new type with the next deploy.";
+    let draft = Draft::new(&PARAMETER_TYPE_CHANGED, new, after.key(), message, advice);
+    Some(draft.at(new, new_type.id(), "the new type").at_base(old, old_type.id(), "the old type"))
+}
+
+fn now_required(before: Option<Node<'_>>, new: &Arc<Stack>, declaration: Node<'_>) -> Option<Draft> {
+    let (name, is_required) = (declaration.key(), |declaration: Node<'_>| declaration.get("Default").is_none());
+    if !is_required(declaration) || before.is_some_and(is_required) || new.root().parameters.contains_key(name) {
+        return None;
+    }
+    let (stack, how) =
+        (quoted(&new.name), if before.is_some() { "loses its default" } else { "is new and has no default" });
+    let message = format!("The parameter {} of {stack} {how}. A deploy that does not pass it fails.", quoted(name));
+    let advice = "Give it a default, or pass it wherever the stack is deployed.";
+    let draft =
+        Draft::new(&PARAMETER_NOW_REQUIRED, new, name, message, advice).at(new, declaration.id(), "the parameter");
+    Some(draft.because(format!("A deploy of {stack} that does not pass them fails.")))
+}
+
+fn removed(old: &Arc<Stack>, declaration: Node<'_>, new: &Arc<Stack>) -> Draft {
+    let (stack, name) = (quoted(&new.name), declaration.key());
+    let message = format!("{stack} loses the parameter {}. A deploy that still passes it fails.", quoted(name));
+    let advice = "Stop passing it wherever the stack is deployed, or keep it declared until then.";
+    Draft::new(&PARAMETER_REMOVED, new, name, message, advice)
+        .at_base(old, declaration.id(), "the parameter")
+        .because(format!("A deploy of {stack} that still passes them fails."))
 }

@@ -1,36 +1,37 @@
 //! `AllowedPattern`, which is in Java's dialect. What cannot be put into ours exactly is not judged.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use fancy_regex::{Regex, RegexBuilder};
 use foldhash::HashMap;
 
+use crate::analysis::budget::{Budget, Work};
 use crate::analysis::limits;
 
-/// Compiled patterns, and the work spent on them.
-#[derive(Default)]
+/// Compiled patterns, and the budget for judging values. Once that is exhausted, values are listed as unchecked.
 pub struct Patterns {
     compiled: RefCell<HashMap<String, Option<Regex>>>,
-    spent: Cell<usize>,
+    pub budget: Budget,
+}
+
+impl Default for Patterns {
+    fn default() -> Self {
+        Self { compiled: RefCell::default(), budget: Budget::new(Work::Patterns) }
+    }
 }
 
 impl Patterns {
-    pub fn afford(&self, cost: usize) -> Option<()> {
-        self.spent.set(self.spent.get() + cost);
-        (self.spent.get() <= limits::PATTERN_WORK).then_some(())
-    }
-
-    /// Whether the pattern matches the whole value; None if that cannot be told.
+    /// Whether the pattern matches the whole value. Gives none if that cannot be told.
     pub fn matches(&self, pattern: &str, value: &str) -> Option<bool> {
-        let pattern = Some(pattern).filter(|it| it.len() <= limits::PATTERN_BYTES)?;
+        let pattern = Some(pattern).filter(|pattern| pattern.len() <= limits::PATTERN_BYTES)?;
         let mut compiled = self.compiled.borrow_mut();
         if !compiled.contains_key(pattern) {
-            self.afford(50)?;
+            self.budget.spend(50).ok()?;
             compiled.insert(pattern.to_owned(), compile(pattern));
         }
         let regex = compiled.get(pattern)?.as_ref().filter(|_| value.len() <= limits::PATTERN_BYTES)?;
         let backtracks = ["(?", "\\1", "++", "*+", "?+", "}+"].iter().any(|mark| pattern.contains(mark));
-        self.afford(if backtracks { 25 + value.len() / 4 } else { 1 + value.len() / 64 })?;
+        self.budget.spend(if backtracks { 25 + value.len() / 4 } else { 1 + value.len() / 64 }).ok()?;
         regex.is_match(value).ok()
     }
 }

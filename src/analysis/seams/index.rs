@@ -1,133 +1,124 @@
-//! Exports and imports by name.
+//! Exports or imports by name.
 
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{Budgets, Match};
-use crate::analysis::eval::{Import, Output, Stack, Value, names};
+use crate::analysis::budget::{Budget, Budgeted, Work};
+use crate::analysis::eval::{Value, names};
 
-/// An output that is exported.
-#[derive(Debug, Clone)]
-pub struct Offer {
-    pub stack: Rc<Stack>,
-    place: usize,
-    name: Value,
+/// How surely something holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    No,
+    Possible,
+    Certain,
 }
 
-impl Offer {
-    pub fn all(stack: &Rc<Stack>) -> impl Iterator<Item = Self> {
-        let outputs = stack.outputs.iter().enumerate();
-        outputs.filter_map(|(place, output)| Some(Self { stack: stack.clone(), place, name: output.export.clone()? }))
-    }
-
-    pub fn output(&self) -> &Output {
-        &self.stack.outputs[self.place]
-    }
-
-    pub fn name(&self) -> &Value {
-        &self.name
-    }
-
-    /// Whether a tool chose the name, so that nobody outside the app should know it.
-    pub fn is_generated(&self) -> bool {
-        let starts =
-            |text: &str| self.name.parts().first().and_then(Value::text).is_some_and(|it| it.starts_with(text));
-        let ends = self.name.parts().last().and_then(Value::text).unwrap_or_default();
-        let by_cdk = |id: &str| ["ExportsOutputRef", "ExportsOutputFn"].iter().any(|mark| id.contains(mark));
-        by_cdk(&self.output().id) || ends.rsplit_once(':').is_some_and(|(_, id)| by_cdk(id)) || starts("sls-")
+impl Match {
+    pub fn certain_if(is_certain: bool) -> Self {
+        if is_certain { Self::Certain } else { Self::Possible }
     }
 }
 
-#[derive(Debug, Clone)]
-pub struct Use {
-    pub stack: Rc<Stack>,
-    place: usize,
+/// Bounds on the work that grows with pairs of things.
+#[derive(Debug)]
+pub(super) struct Budgets {
+    /// Once it is exhausted, names with unknown parts go unmatched, and the report lists that as unchecked.
+    pub name_matches: Budget,
+    /// Once it is exhausted, the review is refused.
+    pub links: Budget,
 }
 
-impl Use {
-    pub fn import(&self) -> &Import {
-        &self.stack.survey.imports[self.place]
+impl Default for Budgets {
+    fn default() -> Self {
+        Self { name_matches: Budget::new(Work::NameMatches), links: Budget::new(Work::Links) }
     }
 }
 
 #[derive(Debug)]
 pub struct Index<T> {
     pub all: Vec<T>,
-    names: Vec<(Value, Vec<usize>)>,
-    places: HashMap<Value, usize>,
-    /// The places in `names` of those with unknown parts.
-    patterns: Vec<usize>,
-    /// The places in `names` of those that say enough to be matched.
+    groups: Vec<Group>,
+    group_indexes: HashMap<Value, usize>,
+    /// The groups whose names say enough to be matched.
     telling: Vec<usize>,
+    /// Those of `telling` whose names have unknown parts.
+    patterns: Vec<usize>,
     budgets: Rc<Budgets>,
 }
 
-impl Index<Offer> {
-    pub(super) fn exports(stacks: &[Rc<Stack>], budgets: &Rc<Budgets>) -> Self {
-        Self::new(stacks.iter().flat_map(Offer::all).collect(), Offer::name, budgets)
-    }
-}
-
-impl Index<Use> {
-    pub(super) fn imports(stacks: &[Rc<Stack>], budgets: &Rc<Budgets>) -> Self {
-        let uses =
-            stacks.iter().flat_map(|it| (0..it.survey.imports.len()).map(|place| Use { stack: it.clone(), place }));
-        let valid = uses.filter(|it| it.import().holder.section != "Conditions");
-        Self::new(valid.collect(), |it| &it.import().name, budgets)
-    }
+/// The items that spell their name alike, as indexes into `Index::all`.
+#[derive(Debug)]
+struct Group {
+    name: Value,
+    items: Vec<usize>,
 }
 
 impl<T> Index<T> {
-    fn new(all: Vec<T>, name: fn(&T) -> &Value, budgets: &Rc<Budgets>) -> Self {
-        let mut names: Vec<(Value, Vec<usize>)> = Vec::new();
-        let mut places = HashMap::default();
-        for (at, item) in all.iter().enumerate().filter(|(_, item)| !name(item).has_unknown()) {
-            let place = *places.entry(name(item).clone()).or_insert(names.len());
-            match names.get_mut(place) {
-                Some((_, items)) => items.push(at),
-                None => names.push((name(item).clone(), vec![at])),
+    pub(super) fn new(all: Vec<T>, name_of: fn(&T) -> &Value, budgets: &Rc<Budgets>) -> Self {
+        let mut groups: Vec<Group> = Vec::new();
+        let mut group_indexes = HashMap::default();
+        for (item, name) in all.iter().map(name_of).enumerate().filter(|(_, name)| !name.has_unknown()) {
+            let index = *group_indexes.entry(name.clone()).or_insert(groups.len());
+            match groups.get_mut(index) {
+                Some(group) => group.items.push(item),
+                None => groups.push(Group { name: name.clone(), items: vec![item] }),
             }
         }
-        let telling: Vec<_> = (0..names.len()).filter(|at| names::is_telling(&names[*at].0)).collect();
-        let patterns = telling.iter().copied().filter(|at| names[*at].0.text().is_none()).collect();
-        Self { patterns, telling, all, names, places, budgets: budgets.clone() }
+        let telling: Vec<_> = (0..groups.len()).filter(|index| names::is_telling(&groups[*index].name)).collect();
+        let patterns = telling.iter().copied().filter(|index| groups[*index].name.text().is_none()).collect();
+        Self { all, groups, group_indexes, telling, patterns, budgets: budgets.clone() }
     }
 
-    /// Those whose name is spelled the same.
-    pub fn named(&self, name: &Value) -> impl Iterator<Item = &T> + use<'_, T> {
-        let places = self.places.get(name).into_iter().flat_map(|place| &self.names[*place].1);
-        places.take_while(|_| self.budgets.links.burn(1)).map(|at| &self.all[*at])
+    /// Whether any item's name is spelled the same.
+    pub fn contains(&self, name: &Value) -> bool {
+        self.group_indexes.contains_key(name)
     }
 
-    /// Each set of two or more with one name.
+    /// The items whose name is spelled the same.
+    pub fn named(&self, name: &Value) -> Budgeted<impl Iterator<Item = &T> + use<'_, T>> {
+        let items = self.group_indexes.get(name).map_or(&[][..], |index| &self.groups[*index].items);
+        self.budgets.links.spend(items.len())?;
+        Ok(items.iter().map(|item| &self.all[*item]))
+    }
+
+    /// Each set of two or more items with one name.
     pub fn namesakes(&self) -> impl Iterator<Item = Vec<&T>> {
-        let shared = self.names.iter().filter(|(_, items)| items.len() > 1);
-        shared.map(|(_, items)| items.iter().map(|at| &self.all[*at]).collect())
+        let shared = self.groups.iter().filter(|group| group.items.len() > 1);
+        shared.map(|group| group.items.iter().map(|item| &self.all[*item]).collect())
     }
 
-    /// Those whose name is the same, or would be for some values of the unknown parts.
-    pub fn matching(&self, name: &Value) -> Vec<(&T, Match)> {
-        let mut found: Vec<_> = self.named(name).map(|item| (item, Match::Certain)).collect();
+    /// The items whose name is the same, or would be for some values of the unknown parts.
+    pub fn matching(&self, name: &Value) -> Budgeted<Vec<(&T, Match)>> {
+        let mut found: Vec<_> = self.named(name)?.map(|item| (item, Match::Certain)).collect();
         let candidates = match name.text() {
             Some(_) => &self.patterns[..],
             None if names::is_telling(name) => &self.telling[..],
             None => &[],
         };
-        let (budget, weight) = (&self.budgets.matches, name.weight(usize::MAX));
-        for (other, items) in candidates.iter().map(|place| &self.names[*place]) {
-            if !budget.burn(1 + weight / 128) {
-                break;
-            }
-            if !names::ends_differ(name, other)
-                && budget.burn((weight + other.weight(usize::MAX)) / 8)
-                && other != name
-                && !names::differ(name, other)
-                && budget.burn(4 * items.len())
-            {
-                found.extend(items.iter().map(|at| (&self.all[*at], Match::Possible)));
+        let weight = name.weight(usize::MAX);
+        for group in candidates.iter().map(|index| &self.groups[*index]) {
+            // `Estate::gave_up_matching` tells the report of this.
+            let Ok(may_equal) = self.may_equal(name, weight, group) else { break };
+            if may_equal {
+                found.extend(group.items.iter().map(|item| (&self.all[*item], Match::Possible)));
             }
         }
-        found
+        Ok(found)
+    }
+
+    /// Whether a name that is spelled differently from the group's may yet be the same.
+    fn may_equal(&self, name: &Value, weight: usize, group: &Group) -> Budgeted<bool> {
+        let budget = &self.budgets.name_matches;
+        budget.spend(1 + weight / 128)?;
+        if names::ends_differ(name, &group.name) {
+            return Ok(false);
+        }
+        budget.spend((weight + group.name.weight(usize::MAX)) / 8)?;
+        if group.name == *name || names::differ(name, &group.name) {
+            return Ok(false);
+        }
+        budget.spend(4 * group.items.len()).map(|()| true)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::Source;
+use super::source::Source;
 use super::tree::{Document, Kind, Node, NodeId, Slot, hash_key, names_function};
 use crate::analysis::limits;
 
@@ -266,20 +266,20 @@ impl Builder {
     }
 
     /// Adds a node of another document with the same source. `each` adds every child of a container in its turn.
-    pub fn copy_with(
+    pub fn copy_with<E: From<Overflow>>(
         &mut self,
         node: Node<'_>,
-        mut each: impl FnMut(&mut Self, Node<'_>) -> Result<(), Overflow>,
-    ) -> Result<(), Overflow> {
+        mut each: impl FnMut(&mut Self, Node<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.at_node(node);
         if !matches!(node.kind(), Kind::List | Kind::Map) {
-            return self.scalar(node.kind(), node.text().unwrap_or_default());
+            return Ok(self.scalar(node.kind(), node.text().unwrap_or_default())?);
         }
         self.open(node.kind())?;
         for child in node.children() {
             each(self, child)?;
         }
-        self.close()
+        Ok(self.close()?)
     }
 
     pub fn json(&mut self, value: &serde_json::Value) -> Result<(), Overflow> {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use jiter::{Jiter, JiterError, Peek};
 
 use super::builder::{Builder, Overflow};
-use super::{Document, Kind, Source};
-use crate::analysis::InputError;
+use super::source::Source;
+use super::tree::{Document, Kind};
+use crate::analysis::error::InputError;
 
 enum Failure {
     Syntax(JiterError),

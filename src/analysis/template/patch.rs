@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::builder::{Builder, Overflow};
-use super::{Document, Kind, Node, NodeId};
+use super::tree::{Document, Kind, Node, NodeId};
 
 /// An entry to add to a top-level section.
 #[derive(Debug, Clone)]

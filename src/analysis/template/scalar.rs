@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Kind;
+use super::tree::Kind;
 
 pub fn resolve(text: &str) -> (Kind, Cow<'_, str>) {
     match text {

@@ -2,28 +2,23 @@
 
 use std::sync::OnceLock;
 
-use super::Text;
-
 /// One file of an artifact.
 #[derive(Debug)]
 pub struct Source {
     /// Relative to the artifact, with forward slashes.
     pub path: String,
-    pub text: Text,
+    pub text: String,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
-        Self::of(path, text.into().into())
+        Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() }
     }
 
-    pub fn of(path: impl Into<String>, text: Text) -> Self {
-        Self { path: path.into(), text, line_starts: OnceLock::new() }
-    }
-
+    /// The bytes are UTF-8, or whatever their byte order mark says.
     pub fn decode(path: impl Into<String>, bytes: &[u8]) -> Self {
-        Self::of(path, Text::decode(bytes))
+        Self::new(path, encoding_rs::UTF_8.decode(bytes).0)
     }
 
     fn line_starts(&self) -> &[u32] {

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use hashbrown::HashTable;
 
-use super::Source;
+use super::source::Source;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -22,6 +22,28 @@ pub enum Kind {
     Map,
 }
 
+/// The top-level sections in which intrinsic functions can stand.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Conditions,
+    /// SAM's defaults for its resources.
+    Globals,
+    Resources,
+    Outputs,
+}
+
+impl Section {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Conditions => "Conditions",
+            Self::Globals => "Globals",
+            Self::Resources => "Resources",
+            Self::Outputs => "Outputs",
+        }
+    }
+}
+
+/// A node as its document stores it.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Slot {
     pub key_start: u32,

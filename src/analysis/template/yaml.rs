@@ -7,8 +7,10 @@ use foldhash::HashMap;
 use granit_parser::{Event, Parser, ScalarStyle, Tag};
 
 use super::builder::{Builder, Overflow};
-use super::{Document, Kind, NodeId, Source, scalar};
-use crate::analysis::InputError;
+use super::scalar;
+use super::source::Source;
+use super::tree::{Document, Kind, NodeId};
+use crate::analysis::error::InputError;
 
 #[derive(Debug, thiserror::Error)]
 enum Failure {

@@ -1,7 +1,7 @@
 //! Review comments: one cause each, short enough to read beside the code.
 
+use super::escape::{code_block, sentence};
 use super::parts::{self, fitted, folded, joined};
-use super::{code_block, sentence};
 use crate::analysis::report::{Problem, Report, Suggestion};
 use crate::analysis::text::{counted, quoted};
 

@@ -1,7 +1,6 @@
 //! Keeps users' text from acting as Markdown, HTML or a mention.
 
-use crate::analysis::text::printable;
-use crate::render::printable_code;
+use crate::analysis::text::{printable, printable_code};
 
 /// Invisible, and ends a mention, a reference or an address where a backslash would not.
 const BREAK: char = '\u{200b}';

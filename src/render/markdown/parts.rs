@@ -1,13 +1,14 @@
 //! Pieces that the summary and the comments share. `room` is in bytes; a piece may add a short notice of what it cut.
 
-use super::{code_block, sentence};
-use crate::analysis::report::{Edit, Problem, Report, Severity, Step};
+use super::escape::{code_block, sentence};
+use crate::analysis::report::{Problem, Report, Severity, Step};
 use crate::analysis::text::{counted, quoted, series};
-use crate::render::{side_name, wording};
+use crate::render::code::{self, CodeBlock};
+use crate::render::wording;
 
 /// Longer code is folded, so that the next step stays in sight.
 const OPEN_CODE_LINES: usize = 14;
-const PLACES: usize = 4;
+const MOST_LOCATIONS: usize = 4;
 const TO_FIT: &str = "left out to fit GitHub's size limit";
 
 pub fn sign(severity: Severity) -> &'static str {
@@ -57,26 +58,26 @@ pub fn plan(report: &Report, room: usize) -> String {
 fn step(number: usize, step: &Step, room: usize) -> String {
     let marker = format!("{number}. ");
     let indent = " ".repeat(marker.len());
-    let title = format!("**{}**", sentence(&step.title));
-    let code = edits(&wording::merged(&step.edits), wording::destination, indent.len(), room);
+    let title = format!("**{}**", sentence(&step.title.to_string()));
+    let code = edits(&code::of_step(step), indent.len(), room);
     let order = wording::deploy_order(step).map(|it| sentence(&it));
-    let command = step.command.as_ref().map(|it| code_block("sh", it));
-    let remarks = step.remarks.iter().map(|it| sentence(it));
+    let command = step.command.as_ref().map(|it| code_block("sh", &it.to_string()));
+    let remarks = step.all_remarks().into_iter().map(|remark| sentence(&remark));
     let body = joined([title, code].into_iter().chain(order).chain(command).chain(remarks));
     marker + &body.replace('\n', &format!("\n{indent}")).replace(&format!("\n{indent}\n"), "\n\n")
 }
 
 /// Code is shown whole or not at all, since half of it would be pasted just the same.
-fn edits(edits: &[Edit], place: fn(&Edit) -> String, indent: usize, mut room: usize) -> String {
+fn edits(edits: &[CodeBlock], indent: usize, mut room: usize) -> String {
     let mut blocks = Vec::new();
     let mut cut = Vec::new();
-    for edit in edits {
+    for CodeBlock { heading, edit } in edits {
         let lines = edit.code.lines().count();
-        let mut code = code_block(&edit.language, &edit.code);
+        let mut code = code_block(edit.syntax.name(), &edit.code);
         if lines > OPEN_CODE_LINES {
             code = folded(&format!("The code to paste ({lines} lines)"), &code);
         }
-        let block = format!("{}:\n\n{code}", sentence(&place(edit)));
+        let block = format!("{}:\n\n{code}", sentence(heading));
         match room.checked_sub(block.len() + 2 + (block.lines().count() + 1) * indent) {
             Some(left) => {
                 room = left;
@@ -100,8 +101,7 @@ pub fn refusal(problem: &Problem<'_>) -> String {
 }
 
 pub fn advice(problem: &Problem<'_>, room: usize) -> String {
-    let code = wording::merged(problem.findings.iter().flat_map(|it| &it.edits));
-    joined([fix(problem), edits(&code, |it| format!("In {}", quoted(&it.stack)), 0, room)])
+    joined([fix(problem), edits(&code::of_problem(problem), 0, room)])
 }
 
 pub fn fix(problem: &Problem<'_>) -> String {
@@ -112,14 +112,16 @@ pub fn fix(problem: &Problem<'_>) -> String {
 }
 
 /// Where the first finding lies.
-pub fn places(problem: &Problem<'_>) -> String {
+pub fn locations(problem: &Problem<'_>) -> String {
     let first = problem.first();
     let source = first.source.iter().map(|it| format!("{}: the source", quoted(format!("{}:{}", it.file, it.line))));
-    let locations =
-        first.locations.iter().take(PLACES).map(|it| {
-            format!("{} in the {}: {}", quoted(format!("{}:{}", it.file, it.line)), side_name(it.side), it.role)
-        });
-    let more = (first.locations.len() > PLACES).then(|| counted(first.locations.len() - PLACES, "more place"));
+    let locations = first
+        .locations
+        .iter()
+        .take(MOST_LOCATIONS)
+        .map(|it| format!("{} in the {}: {}", quoted(format!("{}:{}", it.file, it.line)), it.side.name(), it.role));
+    let more =
+        (first.locations.len() > MOST_LOCATIONS).then(|| counted(first.locations.len() - MOST_LOCATIONS, "more place"));
     source.chain(locations).chain(more).map(|it| format!("- {}", sentence(&it))).collect::<Vec<_>>().join("\n")
 }
 

@@ -1,10 +1,15 @@
 //! The whole report on one page: the verdict, the picture, the plan, and the rest folded.
 
+use std::collections::BTreeMap;
+
+use super::escape::{code_block, sentence};
 use super::parts::{self, fitted, folded, joined};
-use super::{ROOM, code_block, sentence};
 use crate::analysis::report::{self, Finding, Problem, Report, Severity};
-use crate::analysis::text::{counted, quoted};
-use crate::render::{graph, is_for_the_plan, wording};
+use crate::analysis::text::{counted, quoted, series};
+use crate::render::{graph, wording};
+
+/// GitHub takes 65,535 bytes. The rest is for notices of what was cut, and for what a caller adds.
+const ROOM: usize = 60_000;
 
 const GRAPH_NODES: usize = 12;
 const GRAPH_EDGES: usize = 20;
@@ -67,11 +72,11 @@ fn headlines(problems: &[Problem<'_>], report: &Report) -> String {
         let first = problem.first();
         let what = match &first.cause {
             // The verdict has just counted them.
-            Some(cause) if alone && problem.findings.len() > 1 && report.fails() => sentence(cause),
+            Some(cause) if alone && problem.findings.len() > 1 && report.fails() => sentence(&cause.to_string()),
             _ => headline(problem),
         };
         let refusal = if alone { parts::refusal(problem) } else { String::new() };
-        let planned = is_for_the_plan(problem) && !report.plan.is_empty();
+        let planned = wording::is_for_the_plan(problem) && !report.plan.is_empty();
         joined([what, refusal, if planned { String::new() } else { parts::fix(problem) }])
     };
     let shown = fitted(problems.iter().take(OPEN_HEADLINES).map(brief), "\n\n", "problem", LIST_ROOM * 2);
@@ -97,7 +102,7 @@ fn details(problems: &[Problem<'_>], waivable: bool, room: usize) -> String {
         joined([
             format!("#### {}", sentence(&quoted(&problem.first().rule))),
             headline(problem),
-            parts::places(problem),
+            parts::locations(problem),
             parts::refusal(problem),
             parts::advice(problem, share),
             if listed { format!("Findings:\n\n{}", parts::subjects(problem, waivable, share)) } else { String::new() },
@@ -111,13 +116,16 @@ fn details(problems: &[Problem<'_>], waivable: bool, room: usize) -> String {
 }
 
 fn waived(findings: &[Finding]) -> String {
-    let mut by_waiver: std::collections::BTreeMap<_, Vec<_>> = std::collections::BTreeMap::new();
+    let mut by_waiver: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for finding in findings {
-        by_waiver.entry((&finding.rule, &finding.waiver)).or_default().push(&finding.subject);
+        by_waiver
+            .entry((&finding.rule, finding.waiver.as_ref().map(ToString::to_string)))
+            .or_default()
+            .push(&finding.subject);
     }
     let lines = by_waiver.into_iter().map(|((rule, waiver), subjects)| {
         let why = waiver.as_ref().map(|it| format!(". {it}")).unwrap_or_default();
-        format!("- {}", sentence(&format!("{} on {}{why}", quoted(rule), crate::analysis::text::series(subjects))))
+        format!("- {}", sentence(&format!("{} on {}{why}", quoted(rule), series(subjects))))
     });
     match fitted(lines, "\n", "waiver", LIST_ROOM) {
         none if none.is_empty() => none,
@@ -127,7 +135,7 @@ fn waived(findings: &[Finding]) -> String {
 
 fn unchecked(report: &Report) -> String {
     let entries = wording::unchecked(report);
-    let lines = entries.iter().map(|it| format!("- {}", sentence(&wording::doubt(it))));
+    let lines = entries.iter().map(|it| format!("- {}", sentence(&wording::unchecked_line(it))));
     let label = format!("{} that could not be checked", counted(entries.len(), "thing"));
     if entries.is_empty() { String::new() } else { folded(&label, &fitted(lines, "\n", "thing", LIST_ROOM)) }
 }
@@ -151,13 +159,16 @@ fn footer(frame: &Frame) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::graph::{Graph, GraphEdge, GraphNode};
-    use crate::analysis::report::{Edit, NO_PLAN, Step, Unchecked};
+    use crate::analysis::report::{
+        Code, Edit, EditPlace, Graph, GraphEdge, GraphNode, Language, StackRef, Step, Syntax, Unchecked, UncheckedCode,
+        Waiver,
+    };
     use crate::render::samples::{renamed, report};
 
     fn step(code: &str) -> Step {
-        let edit = Edit { stack: "Shared".into(), language: "typescript".into(), code: code.into() };
-        let deploy = vec!["Shared".into(), "Site".into()];
+        let code = Code::Written(Syntax::Cdk(Language::TypeScript), code.into());
+        let edit = Edit { stack: "Shared".into(), place: EditPlace::Added, code };
+        let deploy = ["Shared", "Site"].map(StackRef::reviewed).into();
         Step { title: "Keep the export".into(), edits: vec![edit], deploy, command: None, remarks: Vec::new() }
     }
 
@@ -186,7 +197,7 @@ mod tests {
     #[test]
     fn the_reason_for_no_plan_stands_in_its_place() {
         let unchecked =
-            vec![Unchecked { code: NO_PLAN.into(), stack: "Shared".into(), reason: "No order works.".into() }];
+            vec![Unchecked { code: UncheckedCode::NoPlan, stack: "Shared".into(), reason: "No order works.".into() }];
         let page = summary(&Report { unchecked, ..report(vec![renamed("old")]) }, &Frame::default());
         assert!(page.contains("**No plan.** No order works.\n\n<details>") && !page.contains("could not be checked"));
     }
@@ -202,7 +213,7 @@ mod tests {
 
     #[test]
     fn waivers_are_offered_and_shown() {
-        let suppressed = vec![Finding { waiver: Some("Waived by `ada`".into()), ..renamed("gone") }];
+        let suppressed = vec![Finding { waiver: Some(Waiver::Written("Waived by `ada`".into())), ..renamed("gone") }];
         let report = Report { suppressed, ..report(vec![renamed("old")]) };
         let page = summary(&report, &Frame { waivable: true, ..Frame::default() });
         assert!(page.contains(&report.findings[0].fingerprint) && page.contains("/stackseam waive FINGERPRINT REASON"));
@@ -219,16 +230,16 @@ mod tests {
                 Finding {
                     cause: cause.map(Into::into),
                     stack: name.clone(),
-                    waiver: Some(name.clone()),
+                    waiver: Some(Waiver::Written(name.clone())),
                     ..renamed(&name)
                 }
             };
             let findings: Vec<_> = (0..500).map(finding).collect();
-            let doubt = Unchecked { code: "c".into(), stack: long.clone(), reason: long.clone() };
+            let entry = Unchecked { code: UncheckedCode::Macro, stack: long.clone(), reason: long.clone() };
             let report = Report {
                 preexisting: findings.clone(),
                 suppressed: findings.clone(),
-                unchecked: vec![doubt; 500],
+                unchecked: vec![entry; 500],
                 plan: vec![step(&format!("{long}\n").repeat(500)), step("small();")],
                 graph: pair(&long, 500),
                 ..report(findings)

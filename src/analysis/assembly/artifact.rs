@@ -1,0 +1,73 @@
+//! One bundle, with each of its templates parsed on first use and never again.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use crate::analysis::error::InputError;
+use crate::analysis::files::Bundle;
+use crate::analysis::limits;
+use crate::analysis::template::{self, Document, Source};
+
+#[derive(Debug)]
+pub struct Artifact {
+    pub bundle: Bundle,
+    /// The config's `templates`.
+    pub(super) prefixes: BTreeMap<String, String>,
+    /// From the hash of one of CDK's assets to the files that have it.
+    pub(super) assets: OnceLock<HashMap<String, Vec<String>>>,
+    parsed: HashMap<String, Parsed>,
+    /// How many values the templates of the whole side hold so far.
+    side_nodes: Arc<AtomicUsize>,
+}
+
+#[derive(Debug, Default)]
+struct Parsed {
+    document: OnceLock<Result<Arc<Document>, InputError>>,
+    sections_checked: OnceLock<Result<(), InputError>>,
+}
+
+impl Artifact {
+    pub(super) fn new(bundle: Bundle, prefixes: BTreeMap<String, String>, side_nodes: Arc<AtomicUsize>) -> Self {
+        let parsed = bundle.files.keys().map(|path| (path.clone(), Parsed::default())).collect();
+        Self { bundle, prefixes, assets: OnceLock::new(), parsed, side_nodes }
+    }
+
+    /// One of the bundle's files, which need not be a template.
+    pub(super) fn document(&self, path: &str) -> Result<Arc<Document>, InputError> {
+        let parse = || self.parse(&self.bundle.files[path]).map_err(|error| error.within(&self.bundle.name));
+        self.parsed[path].document.get_or_init(parse).clone()
+    }
+
+    /// One of the bundle's files that is known to be a template.
+    pub fn template(&self, path: &str) -> Result<Arc<Document>, InputError> {
+        let document = self.document(path)?;
+        let checked = self.parsed[path].sections_checked.get_or_init(|| template::check_sections(&document));
+        checked.clone().map(|()| document).map_err(|error| error.within(&self.bundle.name))
+    }
+
+    fn parse(&self, source: &Arc<Source>) -> Result<Arc<Document>, InputError> {
+        let document = template::parse(source);
+        // Aliases can make a short file cost as much as the largest before it is refused.
+        let wasted = |_| if source.text.contains('&') { limits::TEMPLATE_NODES / 10 } else { 0 };
+        // The index of a file's lines takes room too, even if they are blank.
+        let lines = memchr::memchr_iter(b'\n', source.text.as_bytes()).count();
+        let weight = if source.is_json() { 1 } else { limits::YAML_WEIGHT };
+        let nodes = document.as_ref().map_or_else(wasted, |document| (weight * document.node_count()).max(lines / 4));
+        self.side_nodes.fetch_add(nodes, Ordering::Relaxed);
+        let document = document?;
+        if self.is_past_limit() {
+            let (limit, in_yaml) = (limits::SIDE_NODES, limits::SIDE_NODES / limits::YAML_WEIGHT);
+            let cause =
+                format!("the templates hold more than {limit} values, or {in_yaml} in YAML, which is the limit");
+            return Err(InputError::new(&source.path, cause));
+        }
+        Ok(Arc::new(document))
+    }
+
+    pub(super) fn is_past_limit(&self) -> bool {
+        self.side_nodes.load(Ordering::Relaxed) >= limits::SIDE_NODES
+    }
+}

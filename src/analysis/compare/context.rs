@@ -1,0 +1,20 @@
+//! What a comparison is told beyond its sides.
+
+use chrono::NaiveDate;
+
+use crate::analysis::report::{Finding, Waiver};
+
+pub struct Context<'a> {
+    /// The config's `until` dates are compared with it.
+    pub today: NaiveDate,
+    /// Gives the waiver that someone has accepted for a finding, if there is one that covers it.
+    pub waiver_for: &'a dyn Fn(&Finding) -> Option<Waiver>,
+    /// Where the CDK app was checked out, if that may have been on this machine.
+    pub checkout: Option<String>,
+}
+
+impl Default for Context<'_> {
+    fn default() -> Self {
+        Self { today: NaiveDate::default(), waiver_for: &|_| None, checkout: None }
+    }
+}

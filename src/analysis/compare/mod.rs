@@ -1,0 +1,121 @@
+//! Compares one head with its bases. Both sides are judged alike, and only the difference is the head's.
+
+mod context;
+mod finding;
+mod outcome;
+mod ranking;
+mod stored_defaults;
+
+pub use context::Context;
+
+use super::assembly::pair;
+use super::budget::Exhausted;
+use super::error::InputError;
+use super::outside::Outside;
+use super::report::{Report, Unchecked, UncheckedCode};
+use super::rules::{self, Update};
+use super::side::Side;
+
+/// Something that the head may be deployed over, such as the tip of the target branch. A new kind of base needs nothing
+/// here: its caller finds its templates, and gives it a name of the caller's own type.
+pub struct Base<'a, Name> {
+    pub name: Name,
+    /// Without one, every stack of the head is new.
+    pub side: Option<&'a Side>,
+    /// The stacks that are deployed beside it.
+    pub outside: Outside,
+}
+
+impl<'a, Name> Base<'a, Name> {
+    /// A base with no other stacks in sight.
+    pub fn new(name: Name, side: Option<&'a Side>) -> Self {
+        Self { name, side, outside: Outside::default() }
+    }
+}
+
+pub struct Comparison<Name> {
+    #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "the command line has one base"))]
+    pub base: Name,
+    pub report: Report,
+}
+
+/// Gives one comparison for each base, in their order. It has no side effects.
+pub fn compare<'a, Name>(
+    head: &Side,
+    bases: impl IntoIterator<Item = Base<'a, Name>>,
+    context: &Context<'_>,
+) -> Result<Vec<Comparison<Name>>, InputError> {
+    head.require_templates()?;
+    let nothing_deployed = Side::default();
+    let with_base = |Base { name, side, outside }: Base<'a, Name>| {
+        Ok(Comparison { base: name, report: report(side.unwrap_or(&nothing_deployed), head, &outside, context)? })
+    };
+    bases.into_iter().map(with_base).collect()
+}
+
+fn report(base: &Side, head: &Side, outside: &Outside, context: &Context<'_>) -> Result<Report, InputError> {
+    let refusal = |limit: Exhausted| InputError::new(&head.name, limit);
+    let pairing = pair(base.assembly.roots.clone(), head.assembly.roots.clone());
+    let with_stored = stored_defaults::roots(&pairing);
+    let (deployed, next) = (base.estate_of(pairing.base)?, head.estate_of(pairing.head)?);
+    let update = Update { base: &deployed, head: &next, outside };
+
+    let mut judgment = rules::judge(update).map_err(refusal)?;
+    if let Some(roots) = with_stored {
+        let other = rules::judge(Update { head: &head.estate_of(roots)?, ..update }).map_err(refusal)?;
+        stored_defaults::reconcile(&mut judgment.drafts, other.drafts);
+    }
+
+    let mut report = outcome::report(update, judgment, &head.config, context).map_err(refusal)?;
+    report.unchecked.extend(head.assembly.unchecked.iter().cloned().chain(pairing.absent));
+    if deployed.gave_up_matching() || next.gave_up_matching() {
+        let reason =
+            "Too many export and import names have unknown parts to try them all against each other.".to_owned();
+        report.unchecked.push(Unchecked { code: UncheckedCode::NameLimit, stack: head.name.clone(), reason });
+    }
+    report.unchecked.sort();
+    report.unchecked.dedup();
+    Ok(report)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    const IMPORTER: &str = "Resources: {Q: {Type: AWS::SQS::Queue, Properties: {QueueName: !ImportValue name}}}";
+
+    fn side(export: &str) -> Side {
+        let folder = tempfile::tempdir().unwrap();
+        let exporter = format!(
+            "Resources: {{T: {{Type: AWS::SNS::Topic}}}}\nOutputs: {{O: {{Value: a, Export: {{Name: {export}}}}}}}"
+        );
+        std::fs::write(folder.path().join("net.yaml"), exporter).unwrap();
+        std::fs::write(folder.path().join("app.yaml"), IMPORTER.replace("name", export)).unwrap();
+        Side::open(&[folder.path()], None).unwrap()
+    }
+
+    #[test]
+    fn each_base_gets_a_report_of_its_own_under_its_name() {
+        let (head, same, older) = (side("new"), side("new"), side("old"));
+        let bases = [Base::new("staging", Some(&same)), Base::new("production", Some(&older)), Base::new("none", None)];
+        let comparisons = compare(&head, bases, &Context::default()).unwrap();
+        let rules =
+            |report: &Report| report.findings.iter().map(|finding| finding.rule.clone()).collect::<Vec<_>>().join(" ");
+        let found: Vec<_> = comparisons.iter().map(|comparison| (comparison.base, rules(&comparison.report))).collect();
+        assert_eq!(found, [("staging", "".into()), ("production", "export-renamed".into()), ("none", "".into())]);
+    }
+
+    #[test]
+    fn a_side_is_evaluated_once_however_often_it_is_compared() {
+        let (head, base) = (side("new"), side("old"));
+        let alone = [head.estate().unwrap(), base.estate().unwrap()];
+        let pairing = pair(base.assembly.roots.clone(), head.assembly.roots.clone());
+        let paired = [head.estate_of(pairing.head).unwrap(), base.estate_of(pairing.base).unwrap()];
+        for (alone, paired) in alone.iter().zip(&paired) {
+            assert_eq!(alone.stacks.len(), 2);
+            assert!(alone.stacks.iter().zip(&paired.stacks).all(|(one, other)| Arc::ptr_eq(one, other)));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! What a folder, a zip and a single file have in common.
+
+use std::io::{self, Read};
+
+use crate::analysis::error::InputError;
+use crate::analysis::limits;
+
+pub trait NamedFiles {
+    /// Each file's path, with forward slashes. Those that `path::is_candidate` rejects may be left out.
+    fn paths(&self) -> Vec<String>;
+
+    /// The content at one of those paths.
+    fn open(&mut self, path: &str) -> io::Result<Box<dyn Read + '_>>;
+}
+
+pub fn too_many_entries(artifact: &str) -> InputError {
+    let index = limits::mebibytes(limits::ARCHIVE_INDEX_BYTES);
+    let limit = format!("more than {} files, or {index} of file names, which is the limit", limits::ENTRIES);
+    InputError::new(artifact, format!("it holds {limit}; leave the assets out"))
+}

@@ -1,0 +1,55 @@
+//! What a side offers and takes, as rows for an index across repositories.
+
+use crate::analysis::assembly::Environment;
+use crate::analysis::error::InputError;
+use crate::analysis::eval::{Logic, Stack, Value};
+use crate::analysis::outside::{Link, LinkKind};
+use crate::analysis::seams::read_environment;
+use crate::analysis::side::Side;
+use crate::analysis::text::shortened;
+
+/// Longer names are invalid, and longer values are only shown.
+const LONGEST: usize = 520;
+
+/// The links are sorted. A side without templates has none.
+pub fn links(side: &Side) -> Result<Vec<Link>, InputError> {
+    let mut links: Vec<_> = side.estate()?.stacks.iter().flat_map(|stack| of_stack(stack)).collect();
+    links.sort();
+    links.dedup();
+    Ok(links)
+}
+
+fn of_stack(stack: &Stack) -> Vec<Link> {
+    // Postgres holds no NUL in text.
+    let shown = |value: &Value| shortened(&value.to_string(), LONGEST).replace('\0', "\u{fffd}");
+    let link = |kind, name: &Value, environment: &Environment, guard: &Logic| Link {
+        kind,
+        name: shown(name),
+        account: environment.account.as_deref().map(str::to_owned),
+        region: environment.region.as_deref().map(str::to_owned),
+        stack: stack.name.clone(),
+        value: None,
+        certain: name.text().is_some() && guard.is_true() && stack.macro_name.is_none(),
+    };
+    let (own, mut links) = (stack.environment(), Vec::new());
+    for output in &stack.outputs {
+        if let Some(name) = &output.export {
+            links.push(Link { value: Some(shown(&output.value)), ..link(LinkKind::Export, name, own, &output.guard) });
+        }
+        if stack.is_root() && stack.root().name.is_some() {
+            links.push(link(
+                LinkKind::Output,
+                &Value::literal(&format!("{}.{}", stack.name, output.id)),
+                own,
+                &output.guard,
+            ));
+        }
+    }
+    links.extend(stack.survey.imports.iter().map(|import| link(LinkKind::Import, &import.name, own, &import.guard)));
+    for read in &stack.survey.reads {
+        let field = |name: &str| read.arguments.field_or_unknown(name);
+        let name = Value::concat([field("StackName"), Value::literal("."), field("OutputName")]);
+        links.push(link(LinkKind::Read, &name, &read_environment(stack, &read.arguments), &read.guard));
+    }
+    links
+}

@@ -1,0 +1,24 @@
+//! What a review found, as plain data. `render` turns it into text, Markdown, JSON and SARIF.
+//!
+//! In every sentence here, users' text stands between backticks and holds none itself (see `text::quoted`).
+
+pub mod catalogue;
+mod command;
+mod edit;
+mod finding;
+mod graph;
+mod message;
+mod problem;
+mod severity;
+mod summary;
+mod unchecked;
+
+pub use command::{Action, Command, TemplateFile};
+pub use edit::{CdkChange, Code, Edit, EditPlace, JOINED, Language, Snippet, Syntax};
+pub use finding::{Clues, Excerpt, Finding, Location, SideName, SourceLine, Suggestion, Waiver};
+pub use graph::{Graph, GraphEdge, GraphNode, NamesByEnds};
+pub use message::{Message, Origin, Part, PullRequestRef, StackRef};
+pub use problem::{Problem, problems};
+pub use severity::Severity;
+pub use summary::{Report, Step};
+pub use unchecked::{Unchecked, UncheckedCode};

@@ -1,0 +1,87 @@
+//! What a review could not judge. `docs/report.md` lists the codes for users.
+
+/// The variants are in the order of their ids, which is the order of a report's entries.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UncheckedCode {
+    ArtifactAbsent,
+    ConditionCircular,
+    ConfigDependencyAbsent,
+    ConfigTemplateAbsent,
+    ExportNameUnknown,
+    ExportUnseen,
+    ExportValueUnknown,
+    ImportUnknown,
+    Include,
+    LoopUnknown,
+    Macro,
+    NameLimit,
+    NestedTemplateAbsent,
+    NestingCircular,
+    NestingLimit,
+    NoPlan,
+    ParameterValueUnknown,
+    StackOutputUnseen,
+    ValueTooLarge,
+    /// The code of a review that a newer release stored.
+    Other(String),
+}
+
+const IDS: [(UncheckedCode, &str); 19] = [
+    (UncheckedCode::ArtifactAbsent, "artifact-absent"),
+    (UncheckedCode::ConditionCircular, "condition-circular"),
+    (UncheckedCode::ConfigDependencyAbsent, "config-dependency-absent"),
+    (UncheckedCode::ConfigTemplateAbsent, "config-template-absent"),
+    (UncheckedCode::ExportNameUnknown, "export-name-unknown"),
+    (UncheckedCode::ExportUnseen, "export-unseen"),
+    (UncheckedCode::ExportValueUnknown, "export-value-unknown"),
+    (UncheckedCode::ImportUnknown, "import-unknown"),
+    (UncheckedCode::Include, "include"),
+    (UncheckedCode::LoopUnknown, "loop-unknown"),
+    (UncheckedCode::Macro, "macro"),
+    (UncheckedCode::NameLimit, "name-limit"),
+    (UncheckedCode::NestedTemplateAbsent, "nested-template-absent"),
+    (UncheckedCode::NestingCircular, "nesting-circular"),
+    (UncheckedCode::NestingLimit, "nesting-limit"),
+    (UncheckedCode::NoPlan, "no-plan"),
+    (UncheckedCode::ParameterValueUnknown, "parameter-value-unknown"),
+    (UncheckedCode::StackOutputUnseen, "stack-output-unseen"),
+    (UncheckedCode::ValueTooLarge, "value-too-large"),
+];
+
+impl UncheckedCode {
+    pub fn id(&self) -> &str {
+        match self {
+            Self::Other(id) => id,
+            _ => IDS.iter().find(|(code, _)| code == self).expect("`IDS` lists every variant").1,
+        }
+    }
+}
+
+impl From<String> for UncheckedCode {
+    fn from(id: String) -> Self {
+        IDS.into_iter().find(|(_, known)| *known == id).map_or(Self::Other(id), |(code, _)| code)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unchecked {
+    pub code: UncheckedCode,
+    pub stack: String,
+    pub reason: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_variant_has_an_id_that_the_manual_explains() {
+        let variants = include_str!("unchecked.rs").split(['{', '}']).nth(1).unwrap();
+        let variants = variants.lines().filter_map(|line| line.trim().strip_suffix(','));
+        let listed = IDS.iter().map(|(code, _)| format!("{code:?}")).chain(["Other(String)".to_owned()]);
+        assert_eq!(variants.collect::<Vec<_>>(), listed.collect::<Vec<_>>());
+        for (_, id) in IDS {
+            assert!(include_str!("../../../docs/report.md").contains(&format!("| `{id}` |")), "{id}");
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The parts of a stack that cannot be read, so that none is passed over in silence.
+
+use std::sync::Arc;
+
+use super::draft::Draft;
+use super::judgment::Judgment;
+use crate::analysis::budget::Budgeted;
+use crate::analysis::eval::{Child, Stack, Value};
+use crate::analysis::limits;
+use crate::analysis::report::UncheckedCode;
+use crate::analysis::report::catalogue::TEMPLATE_CIRCULAR;
+use crate::analysis::text::{quoted, series};
+
+/// How many includes and loops are listed for one stack.
+const MOST_UNEXPANDED: usize = 20;
+
+pub fn judge(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
+    list_unexpanded(stack, judgment);
+    list_unknown_values(stack, judgment);
+    condition_cycles(stack, judgment)?;
+    nested_stacks(stack, judgment)
+}
+
+fn list_unexpanded(stack: &Stack, judgment: &mut Judgment) {
+    if let Some(name) = stack.macro_name.as_ref().map(quoted) {
+        let reason =
+            format!("The macro {name} may rewrite the template, so its outputs, imports and types are not judged.");
+        judgment.leave_unchecked(UncheckedCode::Macro, stack, reason);
+    }
+    for node in stack.survey.unexpanded.iter().take(MOST_UNEXPANDED).map(|id| stack.node(*id)) {
+        let entry = quoted(node.path().iter().take(2).map(|step| step.key()).collect::<Vec<_>>().join("."));
+        let (code, reason) = match node.key().starts_with("Fn::ForEach") {
+            true => (UncheckedCode::LoopUnknown, format!("The items of the loop in {entry} are not known.")),
+            false => (UncheckedCode::Include, format!("What {} puts into {entry} cannot be seen.", quoted(node.key()))),
+        };
+        judgment.leave_unchecked(code, stack, reason);
+    }
+}
+
+fn list_unknown_values(stack: &Stack, judgment: &mut Judgment) {
+    if stack.has_oversized_value {
+        let (size, depth) = (limits::VALUE_WEIGHT / 1024, limits::VALUE_DEPTH);
+        let reason =
+            format!("A value grows past {size} KiB or {depth} levels, which is the limit, and counts as unknown.");
+        judgment.leave_unchecked(UncheckedCode::ValueTooLarge, stack, reason);
+    }
+    let unnamed = stack.outputs.iter().filter(|output| output.export.as_ref().is_some_and(Value::has_unknown));
+    let ids: Vec<_> = unnamed.map(|output| &output.id).collect();
+    if !ids.is_empty() {
+        let reason = format!("The export name of {} cannot be evaluated.", series(ids));
+        judgment.leave_unchecked(UncheckedCode::ExportNameUnknown, stack, reason);
+    }
+}
+
+fn condition_cycles(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
+    for cycle in &stack.condition_cycles {
+        let mut conditions: Vec<_> = cycle.iter().map(|id| stack.node(*id)).collect();
+        conditions.sort_by_key(|condition| condition.key());
+        let names = series(conditions.iter().map(|condition| condition.key()));
+        let message = format!("A circle of conditions runs through {names}, so none of them can be decided.");
+        judgment.leave_unchecked(UncheckedCode::ConditionCircular, stack, message.clone());
+        let advice = "Base one of them on a parameter instead.";
+        let draft = Draft::new(&TEMPLATE_CIRCULAR, stack, conditions[0].key(), message, advice);
+        judgment.add_unless_rewritten(draft.at(stack, conditions[0].id(), "the condition"))?;
+    }
+    Ok(())
+}
+
+fn nested_stacks(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
+    for nesting in &stack.nestings {
+        let id = stack.node(nesting.resource).key();
+        match &nesting.child {
+            Child::Absent(url) => {
+                let (id, url) = (quoted(id), quoted(url));
+                let reason = format!(
+                    "The template of {id} is not in the artifact: {url}. The config's `templates` can map its URL to a \
+                     folder."
+                );
+                judgment.leave_unchecked(UncheckedCode::NestedTemplateAbsent, stack, reason);
+            }
+            Child::Circular => {
+                let message =
+                    format!("{} nests a template that is already around it, so the nesting may never end.", quoted(id));
+                judgment.leave_unchecked(UncheckedCode::NestingCircular, stack, message.clone());
+                let draft = Draft::new(&TEMPLATE_CIRCULAR, stack, id, message, "Point it at another template.");
+                judgment.add(draft.at(stack, nesting.resource, "the nested stack"))?;
+            }
+            Child::Present(_) | Child::PastLimit => {}
+        }
+    }
+    if stack.nestings.iter().any(|nesting| matches!(nesting.child, Child::PastLimit)) {
+        let (deep, many) = (limits::NESTING_DEPTH, limits::NESTED_STACKS);
+        let reason = format!("Stacks nested more than {deep} deep, or past {many} under one root, are not judged.");
+        judgment.leave_unchecked(UncheckedCode::NestingLimit, stack, reason);
+    }
+    Ok(())
+}

@@ -1,0 +1,207 @@
+//! A set of evaluated stacks that are deployed together, and the questions that rules ask of it.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::ends::{Export, Import, read_environment};
+use super::index::{Budgets, Index, Match};
+use super::order::Order;
+use crate::analysis::assembly::{Declared, Environment, StackKey};
+use crate::analysis::budget::{Budget, Budgeted, Work};
+use crate::analysis::eval::{Evaluator, STACK_OUTPUT, Stack, Symbol, Value};
+
+/// It holds only indexes and budgets of its own. The stacks are shared, so one is cheap to make for each comparison
+/// and for each step of a plan.
+#[derive(Debug)]
+pub struct Estate {
+    pub roots: Vec<Arc<Stack>>,
+    /// Parents come before their children.
+    pub stacks: Vec<Arc<Stack>>,
+    pub exports: Index<Export>,
+    pub imports: Index<Import>,
+    pub order: Order,
+    by_key: HashMap<StackKey, Arc<Stack>>,
+    by_name: HashMap<String, Vec<Arc<Stack>>>,
+    /// Pairs of artifacts with a stack's name in common. They are two builds of one app, for different places.
+    parallel_builds: BTreeSet<(usize, usize)>,
+    budgets: Rc<Budgets>,
+    /// For the expressions that are evaluated only when a rule asks, such as a resource's properties.
+    evaluation: Budget,
+}
+
+impl Estate {
+    pub fn new(roots: Vec<Arc<Stack>>) -> Self {
+        fn flatten(stack: &Arc<Stack>, all: &mut Vec<Arc<Stack>>) {
+            all.push(stack.clone());
+            stack.children().for_each(|child| flatten(child, all));
+        }
+        let mut stacks = Vec::new();
+        roots.iter().for_each(|root| flatten(root, &mut stacks));
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
+        stacks.iter().for_each(|stack| by_name.entry(stack.name.clone()).or_default().push(stack.clone()));
+        let mut parallel_builds = BTreeSet::new();
+        for namesakes in by_name.values().filter(|namesakes| namesakes.len() > 1) {
+            let artifacts: BTreeSet<_> = namesakes.iter().map(|stack| stack.root().artifact_key).collect();
+            let pairs = artifacts.iter().flat_map(|one| artifacts.iter().map(move |other| (*one, *other)));
+            parallel_builds.extend(pairs.filter(|(one, other)| one != other));
+        }
+        let budgets = Rc::default();
+        Self {
+            exports: Index::new(stacks.iter().flat_map(Export::all).collect(), Export::name, &budgets),
+            imports: Index::new(stacks.iter().flat_map(Import::all).collect(), Import::name, &budgets),
+            order: Order::declared(&roots),
+            by_key: stacks.iter().map(|stack| (stack.key().clone(), stack.clone())).collect(),
+            roots,
+            stacks,
+            by_name,
+            parallel_builds,
+            budgets,
+            evaluation: Budget::new(Work::Evaluation),
+        }
+    }
+
+    pub fn stack(&self, key: &str) -> Option<&Arc<Stack>> {
+        self.by_key.get(key)
+    }
+
+    /// The stack that nests this one, and the logical id under which it does.
+    pub fn parent_of<'s>(&self, stack: &'s Stack) -> Option<(&Arc<Stack>, &'s str)> {
+        let (key, id) = stack.key().rsplit_once('/').filter(|_| !stack.is_root())?;
+        Some((self.stack(key)?, id))
+    }
+
+    /// Evaluates expressions of a stack on this estate's budget.
+    pub fn evaluator<'a>(&'a self, stack: &'a Stack) -> Evaluator<'a> {
+        Evaluator { scope: &stack.scope, budget: &self.evaluation }
+    }
+
+    /// Counts work on links that a rule does by itself.
+    pub fn spend(&self, steps: usize) -> Budgeted<()> {
+        self.budgets.links.spend(steps)
+    }
+
+    /// Whether some names with unknown parts went unmatched because there were too many.
+    pub fn gave_up_matching(&self) -> bool {
+        self.budgets.name_matches.is_exhausted()
+    }
+
+    /// Whether `stack`, which may be of the other side, exports the name on this one.
+    pub fn has_export(&self, stack: &Stack, name: &Value) -> Budgeted<bool> {
+        Ok(self.exports.named(name)?.any(|export| export.stack.key() == stack.key()))
+    }
+
+    /// Whether `stack`, which may be of the other side, imports the name on this one.
+    pub fn has_import(&self, stack: &Stack, name: &Value) -> Budgeted<bool> {
+        Ok(self.imports.named(name)?.any(|import| import.stack.key() == stack.key()))
+    }
+
+    /// Whether two stacks deploy to one account and region. Stacks of one repository that state neither are taken to.
+    pub fn together(&self, one: &Stack, other: &Stack) -> Budgeted<Match> {
+        self.lies_in(one, other.environment(), other)
+    }
+
+    /// Whether `stack` is in an environment as `viewer` knows it.
+    fn lies_in(&self, stack: &Stack, environment: &Environment, viewer: &Stack) -> Budgeted<Match> {
+        let (root, viewer) = (stack.root(), viewer.root());
+        Ok(match &root.environment {
+            own if !own.may_be(environment) => Match::No,
+            own if own.is_known() && own == environment => Match::Certain,
+            _ if self.parallel_builds.contains(&(root.artifact_key, viewer.artifact_key)) => Match::No,
+            own if own == environment => Match::Certain,
+            _ => {
+                self.spend(root.after.len() + viewer.after.len())?;
+                Match::certain_if(root.after.contains(&viewer.key) || viewer.after.contains(&root.key))
+            }
+        })
+    }
+
+    /// The exports that `stack` would or might get for a name, surest first.
+    pub fn exporters(&self, name: &Value, stack: &Stack) -> Budgeted<Vec<(&Export, Match)>> {
+        self.near(self.exports.matching(name)?, |export| &export.stack, stack)
+    }
+
+    /// The imports that lock or might lock an export of `stack`, surest first.
+    pub fn importers(&self, name: &Value, stack: &Stack) -> Budgeted<Vec<(&Import, Match)>> {
+        self.near(self.imports.matching(name)?, |import| &import.stack, stack)
+    }
+
+    fn near<'a, T>(
+        &self,
+        mut found: Vec<(&'a T, Match)>,
+        owner: fn(&T) -> &Arc<Stack>,
+        stack: &Stack,
+    ) -> Budgeted<Vec<(&'a T, Match)>> {
+        for (item, sure) in &mut found {
+            *sure = self.together(owner(item), stack)?.min(*sure);
+        }
+        found.retain(|(_, sure)| *sure != Match::No);
+        found.sort_by_key(|(_, sure)| std::cmp::Reverse(*sure));
+        Ok(found)
+    }
+
+    /// The stack that a `Fn::GetStackOutput` with these arguments reads.
+    pub fn read_target(&self, reader: &Stack, arguments: &Value) -> Budgeted<Option<(&Arc<Stack>, Match)>> {
+        let name = arguments.field("StackName").and_then(Value::text);
+        let Some(namesakes) = name.and_then(|name| self.by_name.get(name)) else { return Ok(None) };
+        self.spend(namesakes.len())?;
+        let environment = read_environment(reader, arguments);
+        let is_account_unknown = arguments.field("RoleArn").is_some() && environment.account.is_none();
+        let mut rated = Vec::new();
+        for stack in namesakes {
+            let named = Match::certain_if(stack.root().name.is_some() && !is_account_unknown);
+            rated.push((stack, self.lies_in(stack, &environment, reader)?.min(named)));
+        }
+        Ok(rated.into_iter().filter(|(_, sure)| *sure != Match::No).max_by_key(|(_, sure)| *sure))
+    }
+
+    /// The value behind an import or a `Fn::GetStackOutput` of `stack`.
+    pub fn resolve(&self, value: &Value, stack: &Stack) -> Budgeted<Option<&Value>> {
+        let output = match value.symbol() {
+            Some(Symbol::Import(name)) => match self.exporters(name, stack)?[..] {
+                [(export, Match::Certain)] | [(export, Match::Certain), (_, Match::Possible), ..] => {
+                    Some(export.output())
+                }
+                _ => None,
+            },
+            Some(Symbol::Call { function: STACK_OUTPUT, arguments, .. }) => {
+                let target = self.read_target(stack, &arguments[0])?;
+                target.and_then(|(target, _)| target.output(arguments[0].field("OutputName")?.text()?))
+            }
+            _ => None,
+        };
+        Ok(output.map(|output| &output.value))
+    }
+
+    /// Whether `earlier` is done before `later` needs it. `resource` is the resource of `later` that does; without one,
+    /// it is the outputs, which come last. The two stacks may be of either side.
+    pub fn precedes(&self, earlier: &Stack, later: &Stack, resource: Option<&str>) -> Budgeted<bool> {
+        if earlier.root().key != later.root().key {
+            return self.order.root_waits_for(&later.root().key, &earlier.root().key, &self.budgets.links);
+        }
+        let shared = earlier.route().zip(later.route()).take_while(|(one, other)| one == other).count();
+        let parent = earlier.route().take(shared).fold(earlier.root().key.to_string(), |key, id| format!("{key}/{id}"));
+        match (earlier.route().nth(shared), later.route().nth(shared).or(resource), self.stack(&parent)) {
+            (Some(_), None, _) => Ok(true),
+            (Some(first), Some(second), Some(parent)) => {
+                self.order.resource_waits_for(parent, second, first, &self.budgets.links)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Whether something says in which order the two deploy, so that what it leaves open is a fault.
+    pub fn declares_order(&self, one: &Stack, other: &Stack) -> bool {
+        let (one, other) = (one.root(), other.root());
+        match (&one.declared, &other.declared) {
+            _ if one.key == other.key => true,
+            (Declared::Cdk(ours), Declared::Cdk(theirs)) => {
+                one.artifact_key == other.artifact_key && ours.manifest == theirs.manifest
+            }
+            (Declared::Config, Declared::Config) => self.order.mentions(&one.key) || self.order.mentions(&other.key),
+            _ => false,
+        }
+    }
+}
