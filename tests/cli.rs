@@ -141,7 +141,7 @@ fn input_that_cannot_be_reviewed_exits_two_with_its_cause() {
 fn json_has_the_documented_fields() {
     let report = Project::renaming().check(&["--format", "json"]).json();
     let finding = &report["findings"][0];
-    let fields = ["rule", "severity", "stack", "subject", "consumers"].map(|it| finding[it].clone());
+    let fields = ["rule", "severity", "stack", "subject", "consumers"].map(|field| finding[field].clone());
     assert_eq!(json!(fields), json!(["export-renamed", "error", "network", "old-topic", ["shop"]]));
     let documented = include_str!("../docs/report.md");
     for object in [&report, finding, &finding["locations"][0], &report["plan"][0]] {
@@ -199,7 +199,7 @@ fn the_config_waives_by_date_and_each_side_may_have_its_own() {
 fn colour_is_off_in_a_pipe_unless_forced_and_no_color_wins() {
     let project = Project::renaming();
     let coloured = |variables: &[&str]| {
-        Outcome::of(project.command(&RENAME).envs(variables.iter().map(|it| (it, "1")))).out.contains('\x1b')
+        Outcome::of(project.command(&RENAME).envs(variables.iter().map(|name| (name, "1")))).out.contains('\x1b')
     };
     assert_eq!(
         [coloured(&[]), coloured(&["CLICOLOR_FORCE"]), coloured(&["CLICOLOR_FORCE", "NO_COLOR"])],
@@ -224,7 +224,7 @@ fn a_closed_pipe_changes_nothing() {
 fn live_markdown(markdown: &str) -> String {
     let mut fence = 0;
     let prose = markdown.lines().filter(|line| {
-        let ticks = line.trim_start().chars().take_while(|it| *it == '`').count();
+        let ticks = line.trim_start().chars().take_while(|c| *c == '`').count();
         let was_open = fence > 0;
         match fence {
             0 if ticks >= 3 => fence = ticks,
@@ -247,19 +247,19 @@ fn hostile_names_stay_text_in_every_format() {
         let outcome = Outcome::of(project.command(arguments).env("CLICOLOR_FORCE", "1"));
         outcome.shows(&["mallory"]);
         assert!(!outcome.out.contains("\u{1b}[2J") && !outcome.out.contains('\u{9b}'), "{arguments:?}");
-        assert!(!outcome.out.lines().any(|it| it.trim_start().starts_with("::error::forged")), "{arguments:?}");
+        assert!(!outcome.out.lines().any(|line| line.trim_start().starts_with("::error::forged")), "{arguments:?}");
         outcome
     };
     let check = |format| run(&[&RENAME[..], &["--format", format]].concat());
 
     assert!(!check("text").out.contains('\u{202e}'));
     let report = check("json").json();
-    assert!(report["findings"].as_array().unwrap().iter().any(|it| it["consumers"] == json!([stack])));
+    assert!(report["findings"].as_array().unwrap().iter().any(|finding| finding["consumers"] == json!([stack])));
     let live = live_markdown(&check("markdown").out);
     assert!(live.contains("The deploy will fail") && !live.contains("mallory") && !live.contains("<img"), "{live}");
     let commands = check("github").out;
     assert!(
-        commands.lines().filter(|it| it.contains("mallory")).all(|it| it.starts_with("::"))
+        commands.lines().filter(|line| line.contains("mallory")).all(|line| line.starts_with("::"))
             && commands.contains("%250A")
     );
     let log = check("sarif");

@@ -86,8 +86,8 @@ fn check_with(base: &Stacks, head: &Stacks, form: Form, config: &Value, language
     fs::write(folder.path().join("head.yml"), config.to_string()).unwrap();
     let mut old = config.clone();
     if let Some(listed) = old.get_mut("stacks").and_then(Value::as_array_mut) {
-        listed.retain(|it| base.contains_key(text(&it["name"])));
-        listed.iter_mut().for_each(|it| it["depends_on"] = json!([]));
+        listed.retain(|entry| base.contains_key(text(&entry["name"])));
+        listed.iter_mut().for_each(|entry| entry["depends_on"] = json!([]));
     }
     fs::write(folder.path().join("base.yml"), old.to_string()).unwrap();
     let output = Command::new(env!("CARGO_BIN_EXE_stackseam"))
@@ -112,7 +112,7 @@ fn items(value: &Value) -> &[Value] {
 }
 
 fn rules<'a>(report: &'a Value, severity: &str) -> Vec<&'a str> {
-    items(&report["findings"]).iter().filter(|it| it["severity"] == severity).map(|it| text(&it["rule"])).collect()
+    items(&report["findings"]).iter().filter(|finding| finding["severity"] == severity).map(|finding| text(&finding["rule"])).collect()
 }
 
 fn deploys(report: &Value) -> Value {
@@ -125,7 +125,7 @@ fn remarks(report: &Value, step: usize) -> String {
 
 fn reason(report: &Value) -> &str {
     assert_eq!(report["plan"], json!([]));
-    let entry = items(&report["unchecked"]).iter().find(|it| it["code"] == "no-plan");
+    let entry = items(&report["unchecked"]).iter().find(|entry| entry["code"] == "no-plan");
     text(&entry.unwrap_or_else(|| panic!("no reason in {report:#}"))["reason"])
 }
 
@@ -144,7 +144,7 @@ fn long_form(value: serde_yaml::Value) -> Value {
         },
         Yaml::Sequence(items) => items.into_iter().map(long_form).collect(),
         Yaml::Mapping(map) => {
-            Value::Object(map.into_iter().map(|(key, it)| (key.as_str().unwrap().to_owned(), long_form(it))).collect())
+            Value::Object(map.into_iter().map(|(key, value)| (key.as_str().unwrap().to_owned(), long_form(value))).collect())
         }
         scalar => serde_json::to_value(scalar).unwrap(),
     }
@@ -176,7 +176,7 @@ fn follow(sides: &[Stacks; 2], rule: &str) -> Value {
     let [base, head] = sides;
     let [_, report] = [Form::Json, Form::Yaml].map(|form| {
         let report = check(sides, form);
-        assert!(!report["findings"][0].is_null() && rules(&report, "error").iter().all(|it| *it == rule), "{report:#}");
+        assert!(!report["findings"][0].is_null() && rules(&report, "error").iter().all(|found| *found == rule), "{report:#}");
         let mut deployed = base.clone();
         for step in items(&report["plan"]) {
             let side = if text(&step["title"]).contains("on the target branch") { base } else { head };
@@ -240,7 +240,7 @@ fn a_removal_needs_only_the_importer_to_go_first() {
 #[test]
 fn a_command_has_the_names_and_regions_of_the_config() {
     let [base, head] = removing("api");
-    let listed = ["api", "data"].map(|it| json!({"template": format!("{it}.yaml"), "name": it, "region": "eu-west-1"}));
+    let listed = ["api", "data"].map(|name| json!({"template": format!("{name}.yaml"), "name": name, "region": "eu-west-1"}));
     let report = check_with(&base, &head, Form::Yaml, &json!({"stacks": listed}), "typescript");
     holds(text(&report["plan"][0]["command"]), "--stack-name api --region eu-west-1 --template-file head/api.yaml");
     assert!(!remarks(&report, 0).contains("deployed name"));

@@ -157,7 +157,7 @@ impl Config {
         let config: Option<Self> = serde_yaml::from_str(&source.text).map_err(|error| {
             let cause = error.to_string();
             let refusal = InputError::new(name, cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause));
-            error.location().into_iter().fold(refusal, |refusal, place| refusal.at(place.line()))
+            error.location().into_iter().fold(refusal, |refusal, location| refusal.at(location.line()))
         })?;
         let config = config.unwrap_or_default();
         for (key, count, limit) in [
@@ -196,12 +196,12 @@ impl Config {
     }
 
     pub fn rule_on(&self, finding: &Finding, today: NaiveDate) -> Ruling {
-        let matches = |glob: &Option<Glob>, text: &str| glob.as_ref().is_none_or(|it| it.0.matches(text));
-        let ignored = self.ignore.iter().find(|it| {
-            it.rule.0 == finding.rule
-                && matches(&it.stack, &finding.stack)
-                && matches(&it.subject, &finding.subject)
-                && it.until.is_none_or(|last| today <= last)
+        let matches = |glob: &Option<Glob>, text: &str| glob.as_ref().is_none_or(|glob| glob.0.matches(text));
+        let ignored = self.ignore.iter().find(|ignore| {
+            ignore.rule.0 == finding.rule
+                && matches(&ignore.stack, &finding.stack)
+                && matches(&ignore.subject, &finding.subject)
+                && ignore.until.is_none_or(|last| today <= last)
         });
         if let Some(ignore) = ignored {
             return Ruling::Suppressed(Waiver::Ignored { until: ignore.until, reason: ignore.reason.clone() });

@@ -41,7 +41,7 @@ enum Command {
     /// Say what a rule catches and how to get through, or list the rules
     Explain {
         /// A rule's id, such as export-renamed
-        #[arg(value_parser = PossibleValuesParser::new(catalogue::ALL.iter().map(|it| it.id)), hide_possible_values = true)]
+        #[arg(value_parser = PossibleValuesParser::new(catalogue::ALL.iter().map(|rule| rule.id)), hide_possible_values = true)]
         rule: Option<String>,
     },
     /// Print a completion script for a shell

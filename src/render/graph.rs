@@ -17,14 +17,14 @@ pub fn mermaid(graph: &Graph) -> String {
     for (group, (environment, nodes)) in groups.iter().enumerate() {
         lines.extend(boxed.then(|| format!("  subgraph e{group}[{}]", mermaid_text(environment))));
         let indent = if boxed { "    " } else { "  " };
-        lines.extend(nodes.iter().map(|&it| format!("{indent}s{it}[{}]", mermaid_text(&graph.nodes[it].stack))));
+        lines.extend(nodes.iter().map(|&node| format!("{indent}s{node}[{}]", mermaid_text(&graph.nodes[node].stack))));
         lines.extend(boxed.then(|| "  end".to_owned()));
     }
     for edge in &graph.edges {
         let arrow = if edge.broken { "-.->" } else { "-->" };
         lines.push(format!("  s{} {arrow}|{}| s{}", edge.from, mermaid_text(&label(edge)), edge.to));
     }
-    let broken: Vec<_> = (0..graph.edges.len()).filter(|&it| graph.edges[it].broken).map(|it| it.to_string()).collect();
+    let broken: Vec<_> = (0..graph.edges.len()).filter(|&index| graph.edges[index].broken).map(|index| index.to_string()).collect();
     if !broken.is_empty() {
         lines.push(format!("  linkStyle {} stroke:{RED},stroke-width:3px", broken.join(",")));
     }
@@ -38,7 +38,7 @@ pub fn dot(graph: &Graph) -> String {
     for (group, (environment, nodes)) in groups.iter().enumerate() {
         lines.extend(boxed.then(|| format!("  subgraph cluster_{group} {{\n    label={};", dot_text(environment))));
         let indent = if boxed { "    " } else { "  " };
-        lines.extend(nodes.iter().map(|&it| format!("{indent}s{it} [label={}];", dot_text(&graph.nodes[it].stack))));
+        lines.extend(nodes.iter().map(|&node| format!("{indent}s{node} [label={}];", dot_text(&graph.nodes[node].stack))));
         lines.extend(boxed.then(|| "  }".to_owned()));
     }
     for edge in &graph.edges {
@@ -51,11 +51,11 @@ pub fn dot(graph: &Graph) -> String {
 /// The graph cut down to `most_nodes` and `most_edges`. Broken links are kept first; a stack without a link goes.
 pub fn core(graph: &Graph, most_nodes: usize, most_edges: usize) -> Graph {
     let mut edges: Vec<_> = graph.edges.iter().collect();
-    edges.sort_by_key(|it| !it.broken);
+    edges.sort_by_key(|edge| !edge.broken);
     let mut indexes = BTreeMap::new();
     let mut core = Graph::default();
     for edge in edges {
-        let new = [edge.from, edge.to].iter().filter(|it| !indexes.contains_key(*it)).count();
+        let new = [edge.from, edge.to].iter().filter(|end| !indexes.contains_key(*end)).count();
         if core.nodes.len() + new > most_nodes || core.edges.len() == most_edges {
             continue;
         }
@@ -133,7 +133,7 @@ mod tests {
     #[test]
     fn a_cut_graph_keeps_its_broken_link() {
         let core = core(&star(50, "a"), 3, 10);
-        assert_eq!(core.nodes.iter().map(|it| &it.stack).collect::<Vec<_>>(), ["a0", "a50", "a1"]);
-        assert_eq!(core.edges.iter().map(|it| (it.to, it.broken)).collect::<Vec<_>>(), [(1, true), (2, false)]);
+        assert_eq!(core.nodes.iter().map(|node| &node.stack).collect::<Vec<_>>(), ["a0", "a50", "a1"]);
+        assert_eq!(core.edges.iter().map(|edge| (edge.to, edge.broken)).collect::<Vec<_>>(), [(1, true), (2, false)]);
     }
 }

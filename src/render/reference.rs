@@ -45,8 +45,8 @@ pub fn section(rule: &Rule) -> String {
 fn refusals(rule: &Rule) -> Vec<String> {
     let main = rule
         .refusal
-        .map(|it| it.replace("{subject}", "NAME").replace("{stack}", "STACK").replace("{consumers}", "STACK"));
-    main.into_iter().chain(rule.other_refusals.iter().map(|it| (*it).to_owned())).collect()
+        .map(|text| text.replace("{subject}", "NAME").replace("{stack}", "STACK").replace("{consumers}", "STACK"));
+    main.into_iter().chain(rule.other_refusals.iter().map(|text| (*text).to_owned())).collect()
 }
 
 #[cfg(test)]
@@ -71,8 +71,8 @@ times. `stackseam explain RULE` prints an entry in the terminal.
     #[test]
     fn rule_reference_is_current() {
         let rules = || catalogue::ALL.iter();
-        let rows = rules().map(|it| format!("| [`{0}`](#{0}) | {1} | {2} |\n", it.id, it.severity.name(), it.title));
-        let sections = rules().map(|it| format!("\n## {}\n\n{}\n", it.id, section(it)));
+        let rows = rules().map(|rule| format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.id, rule.severity.name(), rule.title));
+        let sections = rules().map(|rule| format!("\n## {}\n\n{}\n", rule.id, section(rule)));
         let page = OPENING.to_owned() + &rows.chain(sections).collect::<String>();
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
         if std::env::var_os("STACKSEAM_BLESS").is_some() {

@@ -43,7 +43,7 @@ fn descriptor(rule: &Rule) -> Value {
 
 fn result(finding: &Finding) -> Value {
     // Code scanning drops a result that has no location, so one in the base is better than none.
-    let primary = line_in_head(finding).or_else(|| finding.locations.first().map(|it| (path(it), it.line)));
+    let primary = line_in_head(finding).or_else(|| finding.locations.first().map(|first| (path(first), first.line)));
     let locations = primary.iter().map(|(file, line)| {
         json!({
             "physicalLocation": physical(file, *line),
@@ -53,9 +53,9 @@ fn result(finding: &Finding) -> Value {
             }],
         })
     });
-    let related = finding.locations.iter().enumerate().map(|(id, it)| {
-        let role = format!("{} ({})", it.role, it.side.name());
-        json!({ "id": id, "physicalLocation": physical(&path(it), it.line), "message": message(&role) })
+    let related = finding.locations.iter().enumerate().map(|(id, location)| {
+        let role = format!("{} ({})", location.role, location.side.name());
+        json!({ "id": id, "physicalLocation": physical(&path(location), location.line), "message": message(&role) })
     });
     let consumers: Vec<_> = finding.consumers.iter().map(ToString::to_string).collect();
     json!({

@@ -16,15 +16,15 @@ pub fn verdict(report: &Report) -> String {
 
 /// The same, naming the stacks that have errors.
 pub fn verdict_with_stacks(report: &Report) -> String {
-    let errors = report.findings.iter().filter(|it| it.severity == Severity::Error);
-    let stacks: BTreeSet<_> = errors.map(|it| &it.stack).collect();
+    let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error);
+    let stacks: BTreeSet<_> = errors.map(|error| &error.stack).collect();
     verdict_at(report, &format!(" at {}", series(stacks)))
 }
 
 fn verdict_at(report: &Report, at_stacks: &str) -> String {
-    let errors: Vec<_> = report.findings.iter().filter(|it| it.severity == Severity::Error).collect();
+    let errors: Vec<_> = report.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
     if let Some(first) = errors.first() {
-        let alike = errors.iter().filter(|it| it.rule == first.rule).count();
+        let alike = errors.iter().filter(|error| error.rule == first.rule).count();
         let what = match first.catalogue_entry() {
             Some(rule) if alike == 1 => lower_first(rule.title),
             Some(rule) => format!("{alike} {}", rule.many),
@@ -63,12 +63,12 @@ pub fn is_for_the_plan(problem: &Problem<'_>) -> bool {
 
 /// The reasons why there is no plan.
 pub fn no_plan(report: &Report) -> Vec<&Unchecked> {
-    report.unchecked.iter().filter(|it| it.code == UncheckedCode::NoPlan).collect()
+    report.unchecked.iter().filter(|entry| entry.code == UncheckedCode::NoPlan).collect()
 }
 
 /// What could not be judged, apart from the plan.
 pub fn unchecked(report: &Report) -> Vec<&Unchecked> {
-    report.unchecked.iter().filter(|it| it.code != UncheckedCode::NoPlan).collect()
+    report.unchecked.iter().filter(|entry| entry.code != UncheckedCode::NoPlan).collect()
 }
 
 pub fn unchecked_line(entry: &Unchecked) -> String {
@@ -81,12 +81,12 @@ pub fn unchecked_line(entry: &Unchecked) -> String {
 /// What to do. Where the findings each have their own advice, the rule's stands for them all.
 pub fn fix<'a>(problem: &Problem<'a>) -> &'a str {
     let first = problem.first();
-    let shared = problem.findings.iter().all(|it| it.fix == first.fix || it.subject == first.subject);
+    let shared = problem.findings.iter().all(|finding| finding.fix == first.fix || finding.subject == first.subject);
     problem.rule().filter(|_| !shared).map_or(&first.fix, |rule| rule.way_through)
 }
 
 pub fn has_several_subjects(problem: &Problem<'_>) -> bool {
-    problem.findings.iter().any(|it| it.subject != problem.first().subject)
+    problem.findings.iter().any(|finding| finding.subject != problem.first().subject)
 }
 
 /// "Deploy `a`, then `b`."
@@ -103,7 +103,7 @@ pub fn annotation(problem: &Problem<'_>) -> String {
     let mut lines = vec![problem.headline()];
     if has_several_subjects(problem) {
         lines.extend(
-            problem.findings.iter().take(SUBJECTS_IN_ANNOTATION).map(|it| format!("- {}", quoted(&it.subject))),
+            problem.findings.iter().take(SUBJECTS_IN_ANNOTATION).map(|finding| format!("- {}", quoted(&finding.subject))),
         );
         if problem.findings.len() > SUBJECTS_IN_ANNOTATION {
             lines.push(format!("- and {} more", problem.findings.len() - SUBJECTS_IN_ANNOTATION));
@@ -112,12 +112,12 @@ pub fn annotation(problem: &Problem<'_>) -> String {
     if !problem.consumers().is_empty() {
         lines.push(format!("Stacks affected: {}", series(problem.consumers())));
     }
-    lines.extend(refusal(problem).map(|it| format!("CloudFormation would answer: {it}")));
+    lines.extend(refusal(problem).map(|text| format!("CloudFormation would answer: {text}")));
     lines.push(format!("What to do: {}", fix(problem)));
     lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
 }
 
 /// CloudFormation's answer to the first finding. Users' text in it is not between backticks.
 pub fn refusal(problem: &Problem<'_>) -> Option<String> {
-    problem.first().refusal.as_ref().map(|it| printable(&shortened(it, 1000)))
+    problem.first().refusal.as_ref().map(|text| printable(&shortened(text, 1000)))
 }

@@ -84,7 +84,7 @@ impl Change {
     pub fn zipped(self, folder: &str) -> Self {
         let root = self.folder.path().join(folder);
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-        for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|it| it.path().is_file()) {
+        for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
             let name = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
             zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
             zip.write_all(&std::fs::read(entry.path()).unwrap()).unwrap();
@@ -138,7 +138,7 @@ pub struct Report(pub Value);
 
 impl Report {
     pub fn list(&self, name: &str) -> Vec<String> {
-        let line = |it: &Value| ["severity", "rule", "stack", "subject"].map(|key| it[key].as_str().unwrap()).join(" ");
+        let line = |finding: &Value| ["severity", "rule", "stack", "subject"].map(|key| finding[key].as_str().unwrap()).join(" ");
         self.0[name].as_array().unwrap().iter().map(line).collect()
     }
 
@@ -147,7 +147,7 @@ impl Report {
         let (mut found, mut expected) = (self.list(list), expected.to_vec());
         found.sort();
         expected.sort();
-        let messages: Vec<_> = self.0[list].as_array().unwrap().iter().map(|it| &it["message"]).collect();
+        let messages: Vec<_> = self.0[list].as_array().unwrap().iter().map(|finding| &finding["message"]).collect();
         assert_eq!(found, expected, "{messages:?} {}", self.0["unchecked"]);
         self
     }
@@ -156,7 +156,7 @@ impl Report {
     #[track_caller]
     pub fn unchecked(self, codes: &[&str]) -> Self {
         let entries = self.0["unchecked"].as_array().unwrap().iter();
-        let mut found: Vec<_> = entries.map(|it| it["code"].as_str().unwrap()).collect();
+        let mut found: Vec<_> = entries.map(|entry| entry["code"].as_str().unwrap()).collect();
         found.dedup();
         assert_eq!(found, codes, "{}", self.0["unchecked"]);
         self

@@ -95,13 +95,13 @@ fn estate(seed: u64, mut write: impl FnMut(&Value) -> String) -> Change {
 /// YAML with short-form functions and its keys in any order.
 fn shuffled(value: &Value, rng: &mut Rng) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(|it| shuffled(it, rng)).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => format!("[{}]", items.iter().map(|item| shuffled(item, rng)).collect::<Vec<_>>().join(", ")),
         Value::Object(entries) => {
             let (key, only) = entries.iter().next().unwrap();
             if (key == "Ref" || key.starts_with("Fn::")) && !only.is_object() {
                 return format!("!{} {}", key.trim_start_matches("Fn::"), shuffled(only, rng));
             }
-            let mut entries: Vec<_> = entries.iter().map(|(key, it)| format!("{key}: {}", shuffled(it, rng))).collect();
+            let mut entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key}: {}", shuffled(value, rng))).collect();
             rng.shuffle(&mut entries);
             format!("{{{}}}", entries.join(", "))
         }
@@ -120,7 +120,7 @@ fn substance(change: &Change) -> Vec<String> {
                 .as_array()
                 .unwrap()
                 .iter()
-                .map(|it| format!("{list} {:?}", fields.map(|key| it[key].to_string()))),
+                .map(|finding| format!("{list} {:?}", fields.map(|key| finding[key].to_string()))),
         );
     }
     lines.extend(report["plan"].as_array().unwrap().iter().map(|step| step["deploy"].to_string()));
@@ -133,7 +133,7 @@ fn a_side_against_itself_introduces_nothing() {
     for seed in SEEDS {
         let report = estate(seed, Value::to_string).arguments("--base head --head head").report();
         assert_eq!(report.list("findings"), [""; 0], "seed {seed}");
-        faults.extend(report.list("preexisting").iter().map(|it| it.split(' ').nth(1).unwrap().to_owned()));
+        faults.extend(report.list("preexisting").iter().map(|line| line.split(' ').nth(1).unwrap().to_owned()));
     }
     assert!(faults.len() >= 10, "the estates break too few rules: {faults:?}");
 }

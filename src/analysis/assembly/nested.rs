@@ -9,11 +9,11 @@ use super::artifact::Artifact;
 use crate::analysis::files::{join_path, split_path};
 use crate::analysis::template::Node;
 
-/// `holder` is the path of the template that has the `resource`; unknown parts of `url` are written as in `Fn::Sub`.
-pub fn nested_template(artifact: &Artifact, holder: &str, resource: Node<'_>, url: &str) -> Option<String> {
-    let folder = split_path(holder).0;
+/// `parent` is the path of the template that has the `resource`; unknown parts of `url` are written as in `Fn::Sub`.
+pub fn nested_template(artifact: &Artifact, parent: &str, resource: Node<'_>, url: &str) -> Option<String> {
+    let folder = split_path(parent).0;
     let present =
-        |folder: &str, path: &str| join_path(folder, path).filter(|it| artifact.bundle.files.contains_key(it));
+        |folder: &str, path: &str| join_path(folder, path).filter(|joined| artifact.bundle.files.contains_key(joined));
     let by_metadata = || present(folder, resource.get("Metadata")?.text_at("aws:asset:path")?);
     let by_prefix = || {
         // In reverse order, the longest prefix comes first.
@@ -45,7 +45,7 @@ fn assets(artifact: &Artifact) -> HashMap<String, Vec<String>> {
     }
     let (files, mut assets) = (&artifact.bundle.files, HashMap::<_, Vec<_>>::default());
     for (path, source) in files.iter().filter(|(path, _)| path.ends_with(".assets.json")) {
-        for (hash, asset) in serde_json::from_str::<Manifest>(&source.text).into_iter().flat_map(|it| it.files) {
+        for (hash, asset) in serde_json::from_str::<Manifest>(&source.text).into_iter().flat_map(|manifest| manifest.files) {
             let file = asset.source.path.and_then(|file| join_path(split_path(path).0, &file));
             if let Some(file) = file.filter(|file| files.contains_key(file)) {
                 assets.entry(hash).or_default().push(file);

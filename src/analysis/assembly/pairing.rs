@@ -53,12 +53,12 @@ pub fn pair(mut base: Vec<Root>, mut head: Vec<Root>) -> Pairing {
 /// From an index in the base to one in the head. The surest ways to match come first.
 fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
     let mut pairs = Pairs { base, head, partners: BTreeMap::new(), taken: BTreeSet::new() };
-    let same_place = |old: &Root, new: &Root| old.environment == new.environment;
+    let same_environment = |old: &Root, new: &Root| old.environment == new.environment;
     let may_be = |old: &Root, new: &Root| old.environment.may_be(&new.environment);
     let same_artifact = |old: &Root, new: &Root| old.artifact_key == new.artifact_key;
-    pairs.by(named, |old, new| same_artifact(old, new) && same_place(old, new));
+    pairs.by(named, |old, new| same_artifact(old, new) && same_environment(old, new));
     pairs.by(named, |old, new| same_artifact(old, new) && may_be(old, new));
-    pairs.by(named, |old, new| same_place(old, new) && (workflow(old) == workflow(new) || is_one_stack(old, new)));
+    pairs.by(named, |old, new| same_environment(old, new) && (workflow(old) == workflow(new) || is_one_stack(old, new)));
     // A path is only a label, so a stack may gain a name, and its file may move.
     let may_rename = |old: &Root, new: &Root| {
         same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
@@ -201,8 +201,8 @@ struct Pairs<'a> {
 
 impl Pairs<'_> {
     fn unpaired(&self) -> (Vec<usize>, Vec<usize>) {
-        let old = (0..self.base.len()).filter(|place| !self.partners.contains_key(place)).collect();
-        (old, (0..self.head.len()).filter(|place| !self.taken.contains(place)).collect())
+        let old = (0..self.base.len()).filter(|index| !self.partners.contains_key(index)).collect();
+        (old, (0..self.head.len()).filter(|index| !self.taken.contains(index)).collect())
     }
 
     fn join(&mut self, old: usize, new: usize) -> bool {
@@ -218,9 +218,9 @@ impl Pairs<'_> {
         new.into_iter().for_each(|new| candidates.entry(key(&self.head[new])).or_default().push(new));
         for old in old {
             if let Some(free) = candidates.get_mut(&key(&self.base[old]))
-                && let Some(place) = free.iter().position(|new| fits(&self.base[old], &self.head[*new]))
+                && let Some(index) = free.iter().position(|new| fits(&self.base[old], &self.head[*new]))
             {
-                self.join(old, free.remove(place));
+                self.join(old, free.remove(index));
             }
         }
     }
@@ -228,15 +228,15 @@ impl Pairs<'_> {
     /// Pairs files that share more than half of their resources and outputs, or half and the file's name.
     fn by_content(&mut self, fits: impl Fn(&Root, &Root) -> bool) {
         let (old, new) = self.unpaired();
-        let size = |roots: &[Root], places: &[usize]| -> usize {
-            places.iter().map(|place| 200 + roots[*place].document.node_count()).sum()
+        let size = |roots: &[Root], indexes: &[usize]| -> usize {
+            indexes.iter().map(|index| 200 + roots[*index].document.node_count()).sum()
         };
         if old.is_empty() || size(self.base, &old) * new.len() + size(self.head, &new) * old.len() > MOST_COMPARISONS {
             return;
         }
-        let new: Vec<_> = new.into_iter().map(|place| (place, ids(&self.head[place]))).collect();
+        let new: Vec<_> = new.into_iter().map(|index| (index, ids(&self.head[index]))).collect();
         let mut scores = Vec::new();
-        for (old, old_ids) in old.into_iter().map(|place| (place, ids(&self.base[place]))) {
+        for (old, old_ids) in old.into_iter().map(|index| (index, ids(&self.base[index]))) {
             for (new, new_ids) in new.iter().filter(|(new, _)| fits(&self.base[old], &self.head[*new])) {
                 let percent = 100 * old_ids.intersection(new_ids).count() / old_ids.len().max(new_ids.len()).max(1);
                 let same_name = split_path(&self.base[old].label).1 == split_path(&self.head[*new].label).1;

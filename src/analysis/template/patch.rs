@@ -23,14 +23,14 @@ impl Patch {
     pub fn apply(&self, document: &Document) -> Result<Document, Overflow> {
         let mut tree = Builder::new(&document.source);
         let root = document.root();
-        let mut missing: Vec<_> = self.additions.iter().map(|it| it.section).collect();
+        let mut missing: Vec<_> = self.additions.iter().map(|addition| addition.section).collect();
         missing.sort_unstable();
         missing.dedup();
         tree.open(Kind::Map)?;
         for section in root.children() {
             tree.key(section.key())?;
             match missing.iter().position(|name| *name == section.key()) {
-                Some(place) => self.extend(&mut tree, missing.remove(place), Some(section))?,
+                Some(index) => self.extend(&mut tree, missing.remove(index), Some(section))?,
                 None => self.copy(&mut tree, section)?,
             }
         }
@@ -48,7 +48,7 @@ impl Patch {
             tree.key(entry.key())?;
             self.copy(tree, entry)?;
         }
-        for addition in self.additions.iter().filter(|it| it.section == name) {
+        for addition in self.additions.iter().filter(|addition| addition.section == name) {
             tree.key(&addition.id)?;
             tree.json(&addition.body)?;
         }

@@ -21,7 +21,7 @@ pub fn meant_as_template(source: &Source) -> bool {
         true => text.contains(&format!("\"{key}\"")) || text.contains(&format!("'{key}'")),
         false => text.lines().any(|line| line.trim_start_matches([' ', '\t', '"', '\'']).starts_with(key)),
     };
-    declares(VERSION_KEY) || declares("Resources") && ["AWS::", "Custom::"].iter().any(|it| text.contains(it))
+    declares(VERSION_KEY) || declares("Resources") && ["AWS::", "Custom::"].iter().any(|mark| text.contains(mark))
 }
 
 /// Whether a parsed file is a template. The format version is optional, so typed resources count too.
@@ -29,7 +29,7 @@ pub fn is_template(document: &Document) -> bool {
     let root = document.root();
     let typed =
         |entry: Node<'_>| names_function(entry.key()) || entry.text_at("Type").is_some_and(|name| name.contains("::"));
-    let resources = root.get("Resources").filter(|it| it.kind() == Kind::Map);
+    let resources = root.get("Resources").filter(|section| section.kind() == Kind::Map);
     root.get(VERSION_KEY).is_some() || resources.is_some_and(|resources| resources.children().any(typed))
 }
 

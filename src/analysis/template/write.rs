@@ -45,7 +45,7 @@ pub fn yaml_inline(value: &Value, in_flow: bool) -> String {
         let dotted = argument
             .as_array()
             .filter(|_| name == "Fn::GetAtt")
-            .and_then(|it| it.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
+            .and_then(|steps| steps.iter().map(Value::as_str).collect::<Option<Vec<_>>>());
         let argument =
             dotted.map_or_else(|| yaml_inline(argument, in_flow), |steps| yaml_scalar(&steps.join("."), in_flow));
         return format!("!{} {argument}", name.trim_start_matches("Fn::"));
@@ -95,7 +95,7 @@ pub fn json_block(value: &Value, indent: &str) -> String {
             (entries(map).into_iter().map(line).collect(), ['{', '}'])
         }
         Value::Array(items) if !items.is_empty() => {
-            (items.iter().map(|it| json_block(it, &inner)).collect(), ['[', ']'])
+            (items.iter().map(|item| json_block(item, &inner)).collect(), ['[', ']'])
         }
         _ => return value.to_string(),
     };

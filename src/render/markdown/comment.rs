@@ -27,8 +27,8 @@ pub struct Extras<'a> {
 pub fn comment(problem: &Problem<'_>, report: &Report, extras: &Extras<'_>) -> String {
     let plan = if extras.with_plan { parts::plan(report, PLAN_ROOM) } else { String::new() };
     let advice = match extras.suggestion {
-        Some(it) => {
-            let lines: String = it.replacement.iter().map(|line| format!("{line}\n")).collect();
+        Some(suggestion) => {
+            let lines: String = suggestion.replacement.iter().map(|line| format!("{line}\n")).collect();
             joined([parts::fix(problem), code_block("suggestion", &lines)])
         }
         None if extras.with_plan && !report.plan.is_empty() => String::new(),
@@ -67,7 +67,7 @@ fn subjects(problem: &Problem<'_>, room: usize) -> String {
 }
 
 fn signature(problems: &[Problem<'_>]) -> String {
-    let rules: std::collections::BTreeSet<_> = problems.iter().filter_map(Problem::rule).map(|it| it.id).collect();
+    let rules: std::collections::BTreeSet<_> = problems.iter().filter_map(Problem::rule).map(|rule| rule.id).collect();
     let commands: Vec<_> = rules.iter().map(|id| format!("`stackseam explain {id}`")).collect();
     format!("<sub>More: {}</sub>", commands.join(", "))
 }

@@ -33,7 +33,7 @@ fn prose(out: &mut String, text: &str) {
     let text = printable(&text.replace(['\r', '\n'], " "));
     for (at, c) in text.char_indices() {
         let rest = &text[at + c.len_utf8()..];
-        let opens_list = || out.bytes().all(|it| it.is_ascii_digit());
+        let opens_list = || out.bytes().all(|byte| byte.is_ascii_digit());
         match c {
             '<' => out.push_str("&lt;"),
             '>' => out.push_str("&gt;"),

@@ -21,7 +21,7 @@ pub fn sign(severity: Severity) -> &'static str {
 
 /// Paragraphs, without the empty ones.
 pub fn joined(blocks: impl IntoIterator<Item = String>) -> String {
-    blocks.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")
+    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
 /// `label` is HTML, and so never holds users' text.
@@ -45,13 +45,13 @@ pub fn fitted(items: impl ExactSizeIterator<Item = String>, separator: &str, nou
 /// The numbered plan, or the reason why there is none.
 pub fn plan(report: &Report, room: usize) -> String {
     if report.plan.is_empty() {
-        let reasons = wording::no_plan(report).into_iter().map(|it| format!("**No plan.** {}", sentence(&it.reason)));
+        let reasons = wording::no_plan(report).into_iter().map(|entry| format!("**No plan.** {}", sentence(&entry.reason)));
         return fitted(reasons, "\n\n", "reason", room);
     }
     // Code gets what the words leave, in equal shares.
-    let words: usize = report.plan.iter().map(|it| step(1, it, 0).len() + 2).sum();
-    let share = room.saturating_sub(words) / report.plan.iter().filter(|it| !it.edits.is_empty()).count().max(1);
-    let steps = report.plan.iter().enumerate().map(|(index, it)| step(index + 1, it, share));
+    let words: usize = report.plan.iter().map(|planned| step(1, planned, 0).len() + 2).sum();
+    let share = room.saturating_sub(words) / report.plan.iter().filter(|step| !step.edits.is_empty()).count().max(1);
+    let steps = report.plan.iter().enumerate().map(|(index, planned)| step(index + 1, planned, share));
     format!("### The way through\n\n{}", fitted(steps, "\n\n", "step", room))
 }
 
@@ -60,8 +60,8 @@ fn step(number: usize, step: &Step, room: usize) -> String {
     let indent = " ".repeat(marker.len());
     let title = format!("**{}**", sentence(&step.title.to_string()));
     let code = edits(&code::of_step(step), indent.len(), room);
-    let order = wording::deploy_order(step).map(|it| sentence(&it));
-    let command = step.command.as_ref().map(|it| code_block("sh", &it.to_string()));
+    let order = wording::deploy_order(step).map(|order| sentence(&order));
+    let command = step.command.as_ref().map(|command| code_block("sh", &command.to_string()));
     let remarks = step.all_remarks().into_iter().map(|remark| sentence(&remark));
     let body = joined([title, code].into_iter().chain(order).chain(command).chain(remarks));
     marker + &body.replace('\n', &format!("\n{indent}")).replace(&format!("\n{indent}\n"), "\n\n")
@@ -95,9 +95,9 @@ fn edits(edits: &[CodeBlock], indent: usize, mut room: usize) -> String {
 
 /// CloudFormation's own words, which people search for.
 pub fn refusal(problem: &Problem<'_>) -> String {
-    let answer = wording::refusal(problem).map(|it| sentence(&format!("`{}`", it.replace('`', "'"))));
+    let answer = wording::refusal(problem).map(|text| sentence(&format!("`{}`", text.replace('`', "'"))));
     let verb = if problem.first().severity == Severity::Error { "will" } else { "may" };
-    answer.map(|it| format!("CloudFormation {verb} answer: {it}")).unwrap_or_default()
+    answer.map(|text| format!("CloudFormation {verb} answer: {text}")).unwrap_or_default()
 }
 
 pub fn advice(problem: &Problem<'_>, room: usize) -> String {
@@ -114,30 +114,30 @@ pub fn fix(problem: &Problem<'_>) -> String {
 /// Where the first finding lies.
 pub fn locations(problem: &Problem<'_>) -> String {
     let first = problem.first();
-    let source = first.source.iter().map(|it| format!("{}: the source", quoted(format!("{}:{}", it.file, it.line))));
+    let source = first.source.iter().map(|source| format!("{}: the source", quoted(format!("{}:{}", source.file, source.line))));
     let locations = first
         .locations
         .iter()
         .take(MOST_LOCATIONS)
-        .map(|it| format!("{} in the {}: {}", quoted(format!("{}:{}", it.file, it.line)), it.side.name(), it.role));
+        .map(|location| format!("{} in the {}: {}", quoted(format!("{}:{}", location.file, location.line)), location.side.name(), location.role));
     let more =
         (first.locations.len() > MOST_LOCATIONS).then(|| counted(first.locations.len() - MOST_LOCATIONS, "more place"));
-    source.chain(locations).chain(more).map(|it| format!("- {}", sentence(&it))).collect::<Vec<_>>().join("\n")
+    source.chain(locations).chain(more).map(|line| format!("- {}", sentence(&line))).collect::<Vec<_>>().join("\n")
 }
 
 /// A line for each finding.
 pub fn subjects(problem: &Problem<'_>, fingerprints: bool, room: usize) -> String {
-    let one_environment = problem.findings.iter().all(|it| it.environment == problem.first().environment);
-    let lines = problem.findings.iter().map(|it| {
-        let mut line = format!("{} in {}", quoted(&it.subject), quoted(&it.stack));
+    let one_environment = problem.findings.iter().all(|finding| finding.environment == problem.first().environment);
+    let lines = problem.findings.iter().map(|finding| {
+        let mut line = format!("{} in {}", quoted(&finding.subject), quoted(&finding.stack));
         if !one_environment {
-            line += &format!(" ({})", quoted(&it.environment));
+            line += &format!(" ({})", quoted(&finding.environment));
         }
-        if !it.consumers.is_empty() {
-            line += &format!(", affecting {}", series(&it.consumers));
+        if !finding.consumers.is_empty() {
+            line += &format!(", affecting {}", series(&finding.consumers));
         }
         if fingerprints {
-            line += &format!("; fingerprint {}", quoted(&it.fingerprint));
+            line += &format!("; fingerprint {}", quoted(&finding.fingerprint));
         }
         format!("- {}", sentence(&line))
     });

@@ -32,10 +32,10 @@ pub struct Frame {
 
 pub fn summary(report: &Report, frame: &Frame) -> String {
     let problems = report::problems(&report.findings);
-    let (notes, faults): (Vec<_>, Vec<_>) = problems.into_iter().partition(|it| it.first().severity == Severity::Note);
+    let (notes, faults): (Vec<_>, Vec<_>) = problems.into_iter().partition(|problem| problem.first().severity == Severity::Note);
     let opening = joined([
         format!("**{}**", sentence(&wording::verdict_with_stacks(report))),
-        fitted(frame.remarks.iter().map(|it| format!("> {}", sentence(it))), "\n>\n", "remark", LIST_ROOM),
+        fitted(frame.remarks.iter().map(|remark| format!("> {}", sentence(remark))), "\n>\n", "remark", LIST_ROOM),
         picture(report),
         headlines(&faults, report),
     ]);
@@ -91,7 +91,7 @@ fn details(problems: &[Problem<'_>], waivable: bool, room: usize) -> String {
         return String::new();
     }
     let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-        let count = problems.iter().flat_map(|it| &it.findings).filter(|it| it.severity == severity).count();
+        let count = problems.iter().flat_map(|problem| &problem.findings).filter(|finding| finding.severity == severity).count();
         (count > 0).then(|| counted(count, severity.name()))
     });
     let label = format!("Details of {}", counts.collect::<Vec<_>>().join(" and "));
@@ -124,7 +124,7 @@ fn waived(findings: &[Finding]) -> String {
             .push(&finding.subject);
     }
     let lines = by_waiver.into_iter().map(|((rule, waiver), subjects)| {
-        let why = waiver.as_ref().map(|it| format!(". {it}")).unwrap_or_default();
+        let why = waiver.as_ref().map(|waiver| format!(". {waiver}")).unwrap_or_default();
         format!("- {}", sentence(&format!("{} on {}{why}", quoted(rule), series(subjects))))
     });
     match fitted(lines, "\n", "waiver", LIST_ROOM) {
@@ -135,14 +135,14 @@ fn waived(findings: &[Finding]) -> String {
 
 fn unchecked(report: &Report) -> String {
     let entries = wording::unchecked(report);
-    let lines = entries.iter().map(|it| format!("- {}", sentence(&wording::unchecked_line(it))));
+    let lines = entries.iter().map(|entry| format!("- {}", sentence(&wording::unchecked_line(entry))));
     let label = format!("{} that could not be checked", counted(entries.len(), "thing"));
     if entries.is_empty() { String::new() } else { folded(&label, &fitted(lines, "\n", "thing", LIST_ROOM)) }
 }
 
 fn preexisting(findings: &[Finding]) -> String {
     let problems = report::problems(findings);
-    let lines = problems.iter().map(|it| format!("- {}", headline(it)));
+    let lines = problems.iter().map(|problem| format!("- {}", headline(problem)));
     let label = format!("{} that the base has too", counted(findings.len(), "finding"));
     if problems.is_empty() { String::new() } else { folded(&label, &fitted(lines, "\n", "problem", LIST_ROOM)) }
 }

@@ -46,12 +46,12 @@ pub fn add_stacks(
     }
     let start = assembly.roots.len();
     assembly.roots.extend(configured.iter().map(|(root, _)| root.clone()));
-    for (place, (root, entry)) in configured.iter().enumerate() {
+    for (index, (root, entry)) in configured.iter().enumerate() {
         for name in &entry.depends_on {
             let named: Vec<_> = assembly.roots.iter().filter(|other| other.label == *name).collect();
             // Where stacks of that name exist in several environments, the one in this environment is meant.
             let near: Vec<_> = named.iter().copied().filter(|other| other.environment == root.environment).collect();
-            let mut keys: Vec<_> = if near.is_empty() { named } else { near }.iter().map(|it| it.key.clone()).collect();
+            let mut keys: Vec<_> = if near.is_empty() { named } else { near }.iter().map(|other| other.key.clone()).collect();
             if keys.is_empty() {
                 keys.extend(templates.iter().filter(|other| other.label == *name).map(|other| other.key.clone()));
             }
@@ -62,7 +62,7 @@ pub fn add_stacks(
                     reason: format!("It depends on {}, which is no stack in the artifacts.", quoted(name)),
                 });
             }
-            assembly.roots[start + place].after.extend(keys);
+            assembly.roots[start + index].after.extend(keys);
         }
     }
     let unlisted = templates.into_iter().filter(|template| !listed.contains(&template.key)).collect();
@@ -78,25 +78,25 @@ fn matching<'a>(templates: &'a [Root], wanted: &str) -> Vec<&'a Root> {
         return exact;
     }
     let ends = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('/'));
-    let near: Vec<_> = templates.iter().filter(|it| ends(it.path(), &wanted) || ends(&wanted, it.path())).collect();
+    let near: Vec<_> = templates.iter().filter(|template| ends(template.path(), &wanted) || ends(&wanted, template.path())).collect();
     if near.iter().all(|template| template.path() == near[0].path()) { near } else { Vec::new() }
 }
 
 /// Leaves out the templates that are nested. Of templates that nest only each other, the first stays.
 fn outermost(templates: Vec<Root>, configured: &[Root], nested_paths: NestedPaths<'_>) -> Vec<Root> {
-    let places: BTreeMap<_, _> =
-        templates.iter().enumerate().map(|(at, it)| ((it.artifact_key, it.path()), at)).collect();
+    let indexes: BTreeMap<_, _> =
+        templates.iter().enumerate().map(|(index, root)| ((root.artifact_key, root.path()), index)).collect();
     let children = |root: &Root| -> Vec<usize> {
-        nested_paths(root).iter().filter_map(|path| places.get(&(root.artifact_key, path.as_str())).copied()).collect()
+        nested_paths(root).iter().filter_map(|path| indexes.get(&(root.artifact_key, path.as_str())).copied()).collect()
     };
     let inner: Vec<_> = templates.iter().map(children).collect();
     let mut pending: Vec<_> = configured.iter().flat_map(children).collect();
     let nested: BTreeSet<_> = inner.iter().flatten().copied().collect();
     let (mut reached, mut stays) = (vec![false; inner.len()], vec![false; inner.len()]);
-    for start in (0..inner.len()).filter(|place| !nested.contains(place)).chain(nested.iter().copied()) {
-        while let Some(place) = pending.pop() {
-            if !std::mem::replace(&mut reached[place], true) {
-                pending.extend(&inner[place]);
+    for start in (0..inner.len()).filter(|index| !nested.contains(index)).chain(nested.iter().copied()) {
+        while let Some(index) = pending.pop() {
+            if !std::mem::replace(&mut reached[index], true) {
+                pending.extend(&inner[index]);
             }
         }
         stays[start] = !reached[start];

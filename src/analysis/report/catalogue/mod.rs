@@ -65,7 +65,7 @@ mod tests {
         ];
         let names = files.iter().flat_map(|file| file.lines()).filter_map(|line| line.strip_prefix("pub static "));
         let mut declared: Vec<_> =
-            names.map(|it| it.split(':').next().unwrap().to_lowercase().replace('_', "-")).collect();
+            names.map(|name| name.split(':').next().unwrap().to_lowercase().replace('_', "-")).collect();
         let mut listed: Vec<_> = ALL.iter().map(|rule| rule.id).collect();
         declared.sort();
         listed.sort();
@@ -77,7 +77,7 @@ mod tests {
         for rule in ALL {
             assert!(!rule.sources.is_empty(), "{}", rule.id);
             let known = ["{subject}", "{stack}", "{consumers}"];
-            let rest = known.iter().fold(rule.refusal.unwrap_or_default().to_owned(), |text, it| text.replace(it, ""));
+            let rest = known.iter().fold(rule.refusal.unwrap_or_default().to_owned(), |text, placeholder| text.replace(placeholder, ""));
             assert!(!rest.contains('{'), "{}", rule.id);
         }
     }
