@@ -112,7 +112,11 @@ fn items(value: &Value) -> &[Value] {
 }
 
 fn rules<'a>(report: &'a Value, severity: &str) -> Vec<&'a str> {
-    items(&report["findings"]).iter().filter(|finding| finding["severity"] == severity).map(|finding| text(&finding["rule"])).collect()
+    items(&report["findings"])
+        .iter()
+        .filter(|finding| finding["severity"] == severity)
+        .map(|finding| text(&finding["rule"]))
+        .collect()
 }
 
 fn deploys(report: &Value) -> Value {
@@ -143,9 +147,9 @@ fn long_form(value: serde_yaml::Value) -> Value {
             name => json!({format!("Fn::{name}"): long_form(call.value)}),
         },
         Yaml::Sequence(items) => items.into_iter().map(long_form).collect(),
-        Yaml::Mapping(map) => {
-            Value::Object(map.into_iter().map(|(key, value)| (key.as_str().unwrap().to_owned(), long_form(value))).collect())
-        }
+        Yaml::Mapping(map) => Value::Object(
+            map.into_iter().map(|(key, value)| (key.as_str().unwrap().to_owned(), long_form(value))).collect(),
+        ),
         scalar => serde_json::to_value(scalar).unwrap(),
     }
 }
@@ -176,7 +180,10 @@ fn follow(sides: &[Stacks; 2], rule: &str) -> Value {
     let [base, head] = sides;
     let [_, report] = [Form::Json, Form::Yaml].map(|form| {
         let report = check(sides, form);
-        assert!(!report["findings"][0].is_null() && rules(&report, "error").iter().all(|found| *found == rule), "{report:#}");
+        assert!(
+            !report["findings"][0].is_null() && rules(&report, "error").iter().all(|found| *found == rule),
+            "{report:#}"
+        );
         let mut deployed = base.clone();
         for step in items(&report["plan"]) {
             let side = if text(&step["title"]).contains("on the target branch") { base } else { head };
@@ -240,7 +247,8 @@ fn a_removal_needs_only_the_importer_to_go_first() {
 #[test]
 fn a_command_has_the_names_and_regions_of_the_config() {
     let [base, head] = removing("api");
-    let listed = ["api", "data"].map(|name| json!({"template": format!("{name}.yaml"), "name": name, "region": "eu-west-1"}));
+    let listed =
+        ["api", "data"].map(|name| json!({"template": format!("{name}.yaml"), "name": name, "region": "eu-west-1"}));
     let report = check_with(&base, &head, Form::Yaml, &json!({"stacks": listed}), "typescript");
     holds(text(&report["plan"][0]["command"]), "--stack-name api --region eu-west-1 --template-file head/api.yaml");
     assert!(!remarks(&report, 0).contains("deployed name"));

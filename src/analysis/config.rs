@@ -154,7 +154,7 @@ impl Config {
         let source = std::sync::Arc::new(Source::decode(name, bytes));
         // The templates' reader bounds depth and aliases, which serde_yaml does not.
         template::parse(&source)?;
-        let config: Option<Self> = serde_yaml::from_str(&source.text).map_err(|error| {
+        let config: Option<Self> = serde_yaml::from_str(source.text()).map_err(|error| {
             let cause = error.to_string();
             let refusal = InputError::new(name, cause.rsplit_once(" at line ").map_or(&*cause, |(cause, _)| cause));
             error.location().into_iter().fold(refusal, |refusal, location| refusal.at(location.line()))

@@ -1,6 +1,6 @@
 //! The one way in which the analysis fails. Findings and unchecked entries are data, not errors.
 
-use std::fmt;
+use std::{fmt, io};
 
 use super::limits;
 use super::text::printable;
@@ -26,6 +26,10 @@ impl InputError {
 
     pub fn too_large(file: &str, limit: u64) -> Self {
         Self::new(file, format!("the file is larger than {}, which is the limit", limits::mebibytes(limit)))
+    }
+
+    pub fn unreadable(file: &str, error: &io::Error) -> Self {
+        Self::new(file, format!("the file is damaged or unreadable: {error}"))
     }
 
     pub fn no_templates(artifacts: String) -> Self {

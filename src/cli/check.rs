@@ -65,7 +65,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let base = (!arguments.base.is_empty()).then(|| open(&arguments.base, base_config)).transpose()?;
     let context = Context {
         today: chrono::Utc::now().date_naive(),
-        checkout: checkout.as_ref().map(|it| it.display().to_string()),
+        checkout: checkout.as_ref().map(|folder| folder.display().to_string()),
         ..Context::default()
     };
     let mut report = analysis::compare(&head, [Base::new((), base.as_ref())], &context)?.remove(0).report;
@@ -77,12 +77,14 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         Format::Sarif => json(out, &render::sarif::log(&report)),
         Format::Github => render::workflow::write(out, &report),
     })?;
+    // The process ends here, and the system takes the memory back sooner than it could be freed piece by piece.
+    std::mem::forget((head, base));
     Ok(ExitCode::from(u8::from(report.fails())))
 }
 
 /// GitHub places an annotation only by a path that is relative to the checkout.
 fn within<'a>(checkout: Option<&Path>, path: &'a Path) -> &'a Path {
-    match checkout.and_then(|it| path.strip_prefix(it).ok()) {
+    match checkout.and_then(|folder| path.strip_prefix(folder).ok()) {
         Some(inside) if inside.as_os_str().is_empty() => Path::new("."),
         inside => inside.unwrap_or(path),
     }

@@ -24,7 +24,8 @@ pub fn mermaid(graph: &Graph) -> String {
         let arrow = if edge.broken { "-.->" } else { "-->" };
         lines.push(format!("  s{} {arrow}|{}| s{}", edge.from, mermaid_text(&label(edge)), edge.to));
     }
-    let broken: Vec<_> = (0..graph.edges.len()).filter(|&index| graph.edges[index].broken).map(|index| index.to_string()).collect();
+    let broken: Vec<_> =
+        (0..graph.edges.len()).filter(|&index| graph.edges[index].broken).map(|index| index.to_string()).collect();
     if !broken.is_empty() {
         lines.push(format!("  linkStyle {} stroke:{RED},stroke-width:3px", broken.join(",")));
     }
@@ -38,7 +39,9 @@ pub fn dot(graph: &Graph) -> String {
     for (group, (environment, nodes)) in groups.iter().enumerate() {
         lines.extend(boxed.then(|| format!("  subgraph cluster_{group} {{\n    label={};", dot_text(environment))));
         let indent = if boxed { "    " } else { "  " };
-        lines.extend(nodes.iter().map(|&node| format!("{indent}s{node} [label={}];", dot_text(&graph.nodes[node].stack))));
+        lines.extend(
+            nodes.iter().map(|&node| format!("{indent}s{node} [label={}];", dot_text(&graph.nodes[node].stack))),
+        );
         lines.extend(boxed.then(|| "  }".to_owned()));
     }
     for edge in &graph.edges {

@@ -71,7 +71,8 @@ times. `stackseam explain RULE` prints an entry in the terminal.
     #[test]
     fn rule_reference_is_current() {
         let rules = || catalogue::ALL.iter();
-        let rows = rules().map(|rule| format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.id, rule.severity.name(), rule.title));
+        let rows =
+            rules().map(|rule| format!("| [`{0}`](#{0}) | {1} | {2} |\n", rule.id, rule.severity.name(), rule.title));
         let sections = rules().map(|rule| format!("\n## {}\n\n{}\n", rule.id, section(rule)));
         let page = OPENING.to_owned() + &rows.chain(sections).collect::<String>();
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");

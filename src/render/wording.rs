@@ -103,7 +103,11 @@ pub fn annotation(problem: &Problem<'_>) -> String {
     let mut lines = vec![problem.headline()];
     if has_several_subjects(problem) {
         lines.extend(
-            problem.findings.iter().take(SUBJECTS_IN_ANNOTATION).map(|finding| format!("- {}", quoted(&finding.subject))),
+            problem
+                .findings
+                .iter()
+                .take(SUBJECTS_IN_ANNOTATION)
+                .map(|finding| format!("- {}", quoted(&finding.subject))),
         );
         if problem.findings.len() > SUBJECTS_IN_ANNOTATION {
             lines.push(format!("- and {} more", problem.findings.len() - SUBJECTS_IN_ANNOTATION));

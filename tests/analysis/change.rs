@@ -11,11 +11,12 @@ use tempfile::TempDir;
 pub struct Change {
     folder: TempDir,
     arguments: Vec<String>,
+    is_confined: bool,
 }
 
 /// A change to these files.
 pub fn change(files: &[(&str, &str)]) -> Change {
-    let empty = Change { folder: TempDir::new().unwrap(), arguments: Vec::new() };
+    let empty = Change { folder: TempDir::new().unwrap(), arguments: Vec::new(), is_confined: false };
     let with_sides = empty.arguments("--base base --head head");
     files.iter().fold(with_sides, |change, (path, text)| change.both(path, text))
 }
@@ -37,7 +38,7 @@ pub fn exporter(name: &str, value: &str) -> String {
 
 fn side(text: &str, which: usize) -> String {
     let pieces = text.split(['«', '»']).enumerate();
-    pieces.map(|(at, piece)| if at % 2 == 0 { piece } else { piece.split('¦').nth(which).unwrap() }).collect()
+    pieces.map(|(index, piece)| if index % 2 == 0 { piece } else { piece.split('¦').nth(which).unwrap() }).collect()
 }
 
 impl Change {
@@ -84,7 +85,8 @@ impl Change {
     pub fn zipped(self, folder: &str) -> Self {
         let root = self.folder.path().join(folder);
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-        for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file()) {
+        for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.path().is_file())
+        {
             let name = entry.path().strip_prefix(&root).unwrap().to_str().unwrap();
             zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
             zip.write_all(&std::fs::read(entry.path()).unwrap()).unwrap();
@@ -92,12 +94,22 @@ impl Change {
         self.file(&format!("{folder}.zip"), zip.finish().unwrap().into_inner())
     }
 
+    /// Runs it in 400 MB of address space, and with the 2 MiB of stack that the App's threads have.
+    #[cfg(target_os = "linux")]
+    pub fn confined(self) -> Self {
+        Self { is_confined: true, ..self }
+    }
+
     pub fn path(&self, relative: &str) -> std::path::PathBuf {
         self.folder.path().join(relative)
     }
 
     pub fn run(&self) -> std::process::Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_stackseam"));
+        let program = env!("CARGO_BIN_EXE_stackseam");
+        let mut command = Command::new(if self.is_confined { "sh" } else { program });
+        if self.is_confined {
+            command.args(["-c", r#"ulimit -v 400000 && ulimit -s 2048 && exec "$0" "$@""#, program]);
+        }
         command.current_dir(&self.folder).args(["check", "--format", "json"]).args(&self.arguments).output().unwrap()
     }
 
@@ -138,7 +150,9 @@ pub struct Report(pub Value);
 
 impl Report {
     pub fn list(&self, name: &str) -> Vec<String> {
-        let line = |finding: &Value| ["severity", "rule", "stack", "subject"].map(|key| finding[key].as_str().unwrap()).join(" ");
+        let line = |finding: &Value| {
+            ["severity", "rule", "stack", "subject"].map(|key| finding[key].as_str().unwrap()).join(" ")
+        };
         self.0[name].as_array().unwrap().iter().map(line).collect()
     }
 

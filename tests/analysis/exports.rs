@@ -200,3 +200,26 @@ fn an_exported_value_is_neither_blank_nor_long() {
     let maybe = "Conditions: {C: !Equals [!Ref 'AWS::Region', a]}\n".to_owned() + &exporter("vpc", "!If [C, a, '']");
     new(&[("net.yaml", &maybe)]).finds(&["warning export-value-invalid net Out"]);
 }
+
+#[test]
+fn a_command_names_each_template_by_a_path_that_works_where_the_check_ran() {
+    let removal = || {
+        change(&[
+            ("net.yaml", &format!("«{}¦»", exporter("vpc", "a"))),
+            ("app.yaml", &format!("«{}¦»", importer("vpc"))),
+        ])
+    };
+    let step = |change: Change| change.report().0["plan"][0].clone();
+    for arguments in ["--base base --head head/", "--base base --head head/app.yaml --head head/net.yaml"] {
+        let step = step(removal().arguments(arguments));
+        let command = step["command"].as_str().unwrap();
+        assert!(
+            command.contains("--template-file head/app.yaml &&\n") && command.ends_with("head/net.yaml"),
+            "{command}"
+        );
+        assert!(!step["remarks"].to_string().contains("relative"));
+    }
+    let zipped = step(removal().zipped("head").arguments("--base base --head head.zip"));
+    assert!(zipped["command"].as_str().unwrap().ends_with("--template-file net.yaml"));
+    assert!(zipped["remarks"].to_string().contains("relative to the contents of `head.zip`"), "{zipped}");
+}

@@ -1,11 +1,10 @@
 //! Past a limit the answer is a refusal or an unchecked entry, and large ordinary input is judged.
 
 use crate::change::{change, exporter, importer, new};
-use crate::exports::imported;
 
-const NESTED: &str = "Type: AWS::CloudFormation::Stack";
+pub const NESTED: &str = "Type: AWS::CloudFormation::Stack";
 
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+pub fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|n| line(n) + "\n").collect()
 }
 
@@ -85,17 +84,6 @@ fn a_long_chain_of_conditions_is_ordinary_input() {
 "Outputs": {{"Out": {{"Condition": "C0", "Value": "a", "Export": {{"Name": "vpc"}}}}}}}}"#
     );
     change(&[("net.json", &net)]).finds(&["warning export-removed net vpc"]);
-}
-
-#[test]
-fn a_long_chain_of_references_is_followed_to_its_end() {
-    let chain = |length: usize| {
-        let links =
-            lines(length, |n| format!("  R{n}: {{Type: AWS::EC2::Subnet, Properties: {{VpcId: !Ref R{}}}}}", n + 1));
-        let last = format!("  R{length}: {{Type: AWS::EC2::VPC, Properties: {{CidrBlock: «a¦b»}}}}");
-        format!("Resources:\n{links}{last}\n{}", exporter("vpc", "!Ref R0"))
-    };
-    imported(&chain(20_000)).finds(&["error export-value-changed net vpc"]);
 }
 
 #[test]

@@ -11,5 +11,7 @@ mod layers;
 mod limits;
 mod parameters;
 mod properties;
+#[cfg(target_os = "linux")]
+mod recursion;
 mod types;
 mod values;

@@ -95,13 +95,16 @@ fn estate(seed: u64, mut write: impl FnMut(&Value) -> String) -> Change {
 /// YAML with short-form functions and its keys in any order.
 fn shuffled(value: &Value, rng: &mut Rng) -> String {
     match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(|item| shuffled(item, rng)).collect::<Vec<_>>().join(", ")),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(|item| shuffled(item, rng)).collect::<Vec<_>>().join(", "))
+        }
         Value::Object(entries) => {
             let (key, only) = entries.iter().next().unwrap();
             if (key == "Ref" || key.starts_with("Fn::")) && !only.is_object() {
                 return format!("!{} {}", key.trim_start_matches("Fn::"), shuffled(only, rng));
             }
-            let mut entries: Vec<_> = entries.iter().map(|(key, value)| format!("{key}: {}", shuffled(value, rng))).collect();
+            let mut entries: Vec<_> =
+                entries.iter().map(|(key, value)| format!("{key}: {}", shuffled(value, rng))).collect();
             rng.shuffle(&mut entries);
             format!("{{{}}}", entries.join(", "))
         }

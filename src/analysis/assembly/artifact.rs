@@ -49,12 +49,13 @@ impl Artifact {
     }
 
     fn parse(&self, source: &Arc<Source>) -> Result<Arc<Document>, InputError> {
-        let document = template::parse(source);
+        let text = source.read().map_err(|error| InputError::unreadable(&source.path, &error))?;
+        let document = template::parse_text(source, &text);
         // Aliases can make a short file cost as much as the largest before it is refused.
-        let wasted = |_| if source.text.contains('&') { limits::TEMPLATE_NODES / 10 } else { 0 };
+        let wasted = |_| if text.contains('&') { limits::TEMPLATE_NODES / 10 } else { 0 };
         // The index of a file's lines takes room too, even if they are blank.
-        let lines = memchr::memchr_iter(b'\n', source.text.as_bytes()).count();
-        let weight = if source.is_json() { 1 } else { limits::YAML_WEIGHT };
+        let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        let weight = if template::is_json(&text) { 1 } else { limits::YAML_WEIGHT };
         let nodes = document.as_ref().map_or_else(wasted, |document| (weight * document.node_count()).max(lines / 4));
         self.side_nodes.fetch_add(nodes, Ordering::Relaxed);
         let document = document?;

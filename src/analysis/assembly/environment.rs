@@ -11,7 +11,8 @@ pub struct Environment {
 
 impl Environment {
     pub fn new(account: Option<&str>, region: Option<&str>) -> Self {
-        let known = |part: Option<&str>| part.filter(|text| !text.is_empty() && !text.starts_with("unknown-")).map(Arc::from);
+        let known =
+            |part: Option<&str>| part.filter(|text| !text.is_empty() && !text.starts_with("unknown-")).map(Arc::from);
         Self { account: known(account), region: known(region) }
     }
 

@@ -45,7 +45,9 @@ fn assets(artifact: &Artifact) -> HashMap<String, Vec<String>> {
     }
     let (files, mut assets) = (&artifact.bundle.files, HashMap::<_, Vec<_>>::default());
     for (path, source) in files.iter().filter(|(path, _)| path.ends_with(".assets.json")) {
-        for (hash, asset) in serde_json::from_str::<Manifest>(&source.text).into_iter().flat_map(|manifest| manifest.files) {
+        for (hash, asset) in
+            serde_json::from_str::<Manifest>(source.text()).into_iter().flat_map(|manifest| manifest.files)
+        {
             let file = asset.source.path.and_then(|file| join_path(split_path(path).0, &file));
             if let Some(file) = file.filter(|file| files.contains_key(file)) {
                 assets.entry(hash).or_default().push(file);

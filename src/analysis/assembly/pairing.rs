@@ -58,13 +58,14 @@ fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
     let same_artifact = |old: &Root, new: &Root| old.artifact_key == new.artifact_key;
     pairs.by(named, |old, new| same_artifact(old, new) && same_environment(old, new));
     pairs.by(named, |old, new| same_artifact(old, new) && may_be(old, new));
-    pairs.by(named, |old, new| same_environment(old, new) && (workflow(old) == workflow(new) || is_one_stack(old, new)));
+    pairs
+        .by(named, |old, new| same_environment(old, new) && (workflow(old) == workflow(new) || is_one_stack(old, new)));
     // A path is only a label, so a stack may gain a name, and its file may move.
     let may_rename = |old: &Root, new: &Root| {
         same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
     };
     pairs.by(|root| root.path().to_owned(), may_rename);
-    let text = |root: &Root| digest([&*root.document.source.text]);
+    let text = |root: &Root| digest([root.document.source.text()]);
     pairs.by(|root| text(root) + split_path(root.path()).1, may_rename);
     pairs.by_content(may_rename);
     pairs.partners
@@ -92,7 +93,7 @@ fn workflow(root: &Root) -> Option<&str> {
 }
 
 fn same_text(one: &Root, other: &Root) -> bool {
-    *one.document.source.text == *other.document.source.text
+    one.document.source.text() == other.document.source.text()
 }
 
 fn ids(root: &Root) -> BTreeSet<(&str, Option<&str>)> {

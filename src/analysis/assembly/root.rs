@@ -139,8 +139,8 @@ impl Root {
         let Some(stack) = self.cdk() else { return Creation::default() };
         let files = &self.artifact.bundle.files;
         let read = || {
-            let in_own_file = stack.metadata_file.as_ref().and_then(|path| files.get(path)).map(|file| &*file.text);
-            let in_manifest = || Some(&files.get(&stack.manifest)?.text[stack.metadata.clone()?]);
+            let in_own_file = stack.metadata_file.as_ref().and_then(|path| files.get(path)).map(|file| file.text());
+            let in_manifest = || Some(&files.get(&stack.manifest)?.text()[stack.metadata.clone()?]);
             in_own_file.or_else(in_manifest).map(Traces::parse).unwrap_or_default()
         };
         stack.traces.get_or_init(read).creation(logical_id, construct_path, checkout)

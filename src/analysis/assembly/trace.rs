@@ -64,8 +64,10 @@ impl Traces {
 /// `name (/path:line:column)`, unless it is a library's. Python's frames have no column.
 fn app_frame(frame: &str, checkout: Option<&str>) -> Option<SourceLine> {
     let frame = frame.replace('\\', "/");
-    let position = frame.strip_suffix(')').and_then(|rest| rest.split_once(" (")).map_or(&*frame, |(_, position)| position);
-    let number = |text: &'_ str| text.rsplit_once(':').and_then(|(rest, digits)| Some((rest.len(), digits.parse().ok()?)));
+    let position =
+        frame.strip_suffix(')').and_then(|rest| rest.split_once(" (")).map_or(&*frame, |(_, position)| position);
+    let number =
+        |text: &'_ str| text.rsplit_once(':').and_then(|(rest, digits)| Some((rest.len(), digits.parse().ok()?)));
     let last = number(position)?;
     let (end, line) = number(&position[..last.0]).unwrap_or(last);
     let file = position[..end].trim_start_matches("file://");
@@ -76,7 +78,8 @@ fn app_frame(frame: &str, checkout: Option<&str>) -> Option<SourceLine> {
     }
     // Actions checks a repository out to WORK/NAME/NAME.
     let steps: Vec<_> = file.split('/').collect();
-    let work = steps.windows(3).position(|three| ["work", "_work", "__w", "a"].contains(&three[0]) && three[1] == three[2]);
+    let work =
+        steps.windows(3).position(|three| ["work", "_work", "__w", "a"].contains(&three[0]) && three[1] == three[2]);
     let local = checkout.and_then(|checkout| file.strip_prefix(checkout)?.strip_prefix('/'));
     let file = work.map(|at| steps[at + 3..].join("/")).unwrap_or_else(|| local.unwrap_or(file).to_owned());
     Some(SourceLine { file, line })

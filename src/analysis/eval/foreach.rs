@@ -15,13 +15,13 @@ const STEP_COST: usize = 24;
 
 pub(super) fn expand(evaluator: Evaluator<'_>) -> Result<Document, Failure> {
     let document = &evaluator.scope.document;
-    let mut tree = Builder::new(&document.source);
+    let mut tree = Builder::for_copy(document.root());
     Expansion { evaluator, bound: Vec::new(), turns: 0 }.copy(&mut tree, document.root())?;
     Ok(tree.finish())
 }
 
 pub(super) fn has_loops(document: &Document) -> bool {
-    memchr::memmem::find(document.source.text.as_bytes(), PREFIX.as_bytes()).is_some()
+    document.may_mention(PREFIX)
 }
 
 struct Expansion<'a> {
@@ -92,7 +92,7 @@ impl Expansion<'_> {
 
     fn items(&mut self, collection: Node<'_>) -> Result<Option<Vec<String>>, Failure> {
         // An inner loop's collection may use the outer loop's item.
-        let mut tree = Builder::small(&collection.document().source);
+        let mut tree = Builder::for_copy(collection);
         self.copy(&mut tree, collection)?;
         let collection = tree.finish();
         self.count(collection.node_count())?;

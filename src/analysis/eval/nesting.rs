@@ -80,7 +80,7 @@ pub(super) fn template_path(scope: &Scope, resource: Node<'_>, url: &Value) -> O
 /// and is refused when it is evaluated as a stack.
 pub fn nested_paths(root: &Root, budget: &Budget) -> Vec<String> {
     let marks = ["AWS::CloudFormation::Stack", "AWS::Serverless::Application", RAIN_MODULE];
-    if !marks.iter().any(|mark| root.document.source.text.contains(mark)) {
+    if !marks.iter().any(|mark| root.document.may_mention(mark)) {
         return Vec::new();
     }
     let nested = || -> Result<Vec<String>, Failure> {

@@ -45,4 +45,8 @@ impl NamedFiles for Folder {
     fn open(&mut self, path: &str) -> io::Result<Box<dyn Read + '_>> {
         Ok(Box::new(File::open(&self.0[path])?))
     }
+
+    fn on_disk(&self, path: &str) -> Option<&Path> {
+        Some(&self.0[path])
+    }
 }

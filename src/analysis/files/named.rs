@@ -1,6 +1,7 @@
 //! What a folder, a zip and a single file have in common.
 
 use std::io::{self, Read};
+use std::path::Path;
 
 use crate::analysis::error::InputError;
 use crate::analysis::limits;
@@ -11,6 +12,11 @@ pub trait NamedFiles {
 
     /// The content at one of those paths.
     fn open(&mut self, path: &str) -> io::Result<Box<dyn Read + '_>>;
+
+    /// The file on disk, if there is one that can be read again later.
+    fn on_disk(&self, _path: &str) -> Option<&Path> {
+        None
+    }
 }
 
 pub fn too_many_entries(artifact: &str) -> InputError {

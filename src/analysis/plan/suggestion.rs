@@ -16,7 +16,7 @@ pub fn suggestion(draft: &Draft) -> Option<Suggestion> {
     let (fix, location) = draft.fix.as_ref().filter(|fix| fix.is_certain).zip(draft.locations.first())?;
     let (node, document) = (location.node(), location.stack.document());
     let source = &document.source;
-    if location.stack.is_synthesized() || source.text.len() > LARGEST_FILE {
+    if location.stack.is_synthesized() || source.text().len() > LARGEST_FILE {
         return None;
     }
     let wanted = Patch { additions: Vec::new(), replacements: vec![(location.node, fix.value.clone())] }
@@ -24,7 +24,7 @@ pub fn suggestion(draft: &Draft) -> Option<Suggestion> {
         .ok()?
         .root()
         .to_json();
-    let lines: Vec<_> = source.text.lines().collect();
+    let lines: Vec<_> = source.text().lines().collect();
     let (first, opening) = (node.line(), source.line(node.line())?);
     let start = match node.key() {
         "" => opening.find(|c: char| !" \t-".contains(c))?,

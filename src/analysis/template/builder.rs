@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 use super::source::Source;
+use super::strings::{Deduplicator, StringId, Strings};
 use super::tree::{Document, Kind, Node, NodeId, Slot, hash_key, names_function};
 use crate::analysis::limits;
 
@@ -36,30 +38,35 @@ struct Open {
 
 pub struct Builder {
     document: Document,
+    deduplicator: Deduplicator,
     open: Vec<Open>,
     /// The key, position and flags of the next node.
     next: Slot,
 }
 
-const BLANK: Slot = Slot { key_start: 0, start: 0, len: 0, at: 0, key_len: 0, kind: Kind::Null, flags: 0 };
+const BLANK: Slot = Slot { key: StringId::EMPTY, content: 0, at: 0, kind: Kind::Null, flags: 0 };
 
+/// The methods that a parser calls for each node are always inlined, since a call would cost as much as their work.
 impl Builder {
-    pub fn new(source: &Arc<Source>) -> Self {
-        let mut builder = Self::small(source);
-        builder.document.slots.reserve((source.text.len() / 24).min(limits::TEMPLATE_NODES));
-        builder
+    /// For the tree of a file's whole text.
+    pub fn for_text(source: &Arc<Source>, text: &str) -> Self {
+        Self::with_capacity(source, (text.len() / 24).min(limits::TEMPLATE_NODES))
     }
 
-    /// For a tree that holds only a little of its source.
-    pub fn small(source: &Arc<Source>) -> Self {
+    /// For a tree that is made from a node of another.
+    pub fn for_copy(original: Node<'_>) -> Self {
+        Self::with_capacity(&original.document().source, original.slot().size())
+    }
+
+    fn with_capacity(source: &Arc<Source>, nodes: usize) -> Self {
         let document = Document {
             source: source.clone(),
-            extra: String::new(),
-            slots: Vec::new(),
+            strings: Strings::for_nodes(nodes),
+            slots: Vec::with_capacity(nodes),
             text_bytes: 0,
-            indexes: Vec::new(),
+            indexes: HashMap::default(),
         };
-        Self { document, open: Vec::new(), next: BLANK }
+        Self { document, deduplicator: Deduplicator::for_nodes(nodes), open: Vec::new(), next: BLANK }
     }
 
     pub fn finish(mut self) -> Document {
@@ -78,19 +85,10 @@ impl Builder {
         self.document.node(id)
     }
 
-    #[inline]
-    fn intern(&mut self, text: &str) -> Result<u32, Overflow> {
-        let source = &self.document.source.text;
-        let offset = (text.as_ptr() as usize).wrapping_sub(source.as_ptr() as usize);
-        if offset < source.len() {
-            return Ok(offset as u32);
-        }
-        let start = source.len() + self.document.extra.len();
-        if (self.document.extra.len() + text.len()) as u64 > limits::TEMPLATE_BYTES {
-            return Err(Overflow::Text);
-        }
-        self.document.extra.push_str(text);
-        Ok(start as u32)
+    #[inline(always)]
+    fn add_string(&mut self, text: &str) -> Result<StringId, Overflow> {
+        self.count_text(text.len())?;
+        Ok(self.deduplicator.add(&mut self.document.strings, text))
     }
 
     /// Sets where in the source the next node stands.
@@ -105,10 +103,12 @@ impl Builder {
     }
 
     /// Sets the key of the next node.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, key: &str) -> Result<(), Overflow> {
-        self.next.key_len = key.len().try_into().map_err(|_| Overflow::Key)?;
-        self.next.key_start = self.intern(key)?;
+        if key.len() > usize::from(u16::MAX) {
+            return Err(Overflow::Key);
+        }
+        self.next.key = self.add_string(key)?;
         if let Some(map) = self.open.last_mut() {
             let ends = key.bytes().next().unwrap_or(0) as usize * 7 + key.bytes().next_back().unwrap_or(0) as usize;
             let bit = 1 << ((key.len() * 11 + ends) % 64);
@@ -131,13 +131,12 @@ impl Builder {
         }
     }
 
-    #[inline]
-    fn push(&mut self, kind: Kind, start: u32, len: u32) -> Result<(), Overflow> {
+    #[inline(always)]
+    fn push(&mut self, kind: Kind, content: u32) -> Result<(), Overflow> {
         if self.document.slots.len() >= limits::TEMPLATE_NODES {
             return Err(Overflow::Nodes);
         }
-        self.document.slots.push(Slot { kind, start, len, ..self.next });
-        self.count_text(len as usize + usize::from(self.next.key_len))?;
+        self.document.slots.push(Slot { kind, content, ..self.next });
         self.next = Slot { at: self.next.at, ..BLANK };
         Ok(())
     }
@@ -149,28 +148,28 @@ impl Builder {
         if self.document.text_bytes as u64 > limits::TEMPLATE_BYTES { Err(Overflow::Text) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self, kind: Kind, text: &str) -> Result<(), Overflow> {
-        let start = self.intern(text)?;
-        self.push(kind, start, text.len() as u32)
+        let StringId(id) = self.add_string(text)?;
+        self.push(kind, id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, kind: Kind) -> Result<(), Overflow> {
         if self.open.len() >= limits::DEPTH {
             return Err(Overflow::Depth);
         }
         self.open.push(Open { index: self.document.slots.len(), entries: 0, key_bits: 0, may_repeat: false, flags: 0 });
-        self.push(kind, 0, 0)
+        self.push(kind, 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self) -> Result<(), Overflow> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         self.seal(open.index);
         let merges = open.flags & Slot::MERGE != 0;
         if open.may_repeat || open.entries > SMALL_MAP || merges {
-            self.settle_keys(open.index, open.entries > SMALL_MAP, merges)?;
+            self.settle_keys(open.index, open.entries, merges)?;
         }
         self.document.slots[open.index].flags |= open.flags & Slot::DYNAMIC;
         self.inherit(open.flags);
@@ -179,7 +178,7 @@ impl Builder {
 
     #[inline]
     fn seal(&mut self, index: usize) {
-        self.document.slots[index].len = (self.document.slots.len() - index - 1) as u32;
+        self.document.slots[index].content = (self.document.slots.len() - index - 1) as u32;
     }
 
     #[inline]
@@ -190,8 +189,9 @@ impl Builder {
     }
 
     /// Of two entries with one key the last wins, and a merged entry yields to any other.
-    fn settle_keys(&mut self, map: usize, large: bool, merges: bool) -> Result<(), Overflow> {
-        let mut index = HashTable::new();
+    #[inline(never)]
+    fn settle_keys(&mut self, map: usize, entries: u32, merges: bool) -> Result<(), Overflow> {
+        let mut index = HashTable::with_capacity(entries as usize);
         let (mut entry, end) = (map + 1, self.document.slots.len());
         let mut merged = Vec::new();
         while entry < end {
@@ -215,9 +215,9 @@ impl Builder {
             }
         }
         self.seal(map);
-        if large || merges {
-            self.document.indexes.push(index);
-            self.document.slots[map].start = self.document.indexes.len() as u32;
+        if entries > SMALL_MAP || merges {
+            self.document.indexes.insert(NodeId(map as u32), index);
+            self.document.slots[map].flags |= Slot::INDEXED;
         }
         Ok(())
     }
@@ -242,8 +242,16 @@ impl Builder {
             return Err(Overflow::Nodes);
         }
         self.document.slots.extend_from_within(original..original + size);
-        let text = |slot: &Slot| usize::from(slot.key_len) + if slot.size() == 1 { slot.len as usize } else { 0 };
-        self.count_text(self.document.slots[copy..].iter().map(text).sum())?;
+        for offset in 0..size {
+            let [from, to] = [original, copy].map(|start| NodeId((start + offset) as u32));
+            let node = self.built(from);
+            let (length, is_indexed) =
+                (node.key().len() + node.text().map_or(0, str::len), node.slot().flags & Slot::INDEXED != 0);
+            self.count_text(length)?;
+            if is_indexed {
+                self.document.indexes.insert(to, self.document.indexes[&from].clone());
+            }
+        }
         Ok(copy)
     }
 
@@ -256,10 +264,9 @@ impl Builder {
             return Err(Overflow::Depth);
         }
         let copy = self.duplicate(original.0 as usize)?;
-        self.count_text(self.next.key_len.into())?;
-        let Slot { kind, start, len, flags, .. } = self.document.slots[copy];
+        let Slot { kind, content, flags, .. } = self.document.slots[copy];
         self.document.slots[copy] =
-            Slot { kind, start, len, flags: flags & Slot::DYNAMIC | self.next.flags, ..self.next };
+            Slot { kind, content, flags: flags & (Slot::DYNAMIC | Slot::INDEXED) | self.next.flags, ..self.next };
         self.next = Slot { at: self.next.at, ..BLANK };
         self.inherit(flags);
         Ok(())

@@ -26,9 +26,8 @@ impl From<Overflow> for Failure {
     }
 }
 
-pub fn parse(source: &Arc<Source>) -> Result<Document, InputError> {
-    let mut reader =
-        Reader { text: &source.text, json: Jiter::new(source.text.as_bytes()), tree: Builder::new(source) };
+pub fn parse(source: &Arc<Source>, text: &str) -> Result<Document, InputError> {
+    let mut reader = Reader { text, json: Jiter::new(text.as_bytes()), tree: Builder::for_text(source, text) };
     let (cause, offset) = match reader.document() {
         Ok(()) => return Ok(reader.tree.finish()),
         Err(Failure::Syntax(error)) => (format!("not valid JSON: {}", error.error_type), error.index),

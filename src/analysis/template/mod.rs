@@ -7,13 +7,14 @@ mod patch;
 mod recognize;
 mod scalar;
 mod source;
+mod strings;
 mod tree;
 pub mod write;
 mod yaml;
 
 pub use builder::{Builder, Overflow};
-pub use parse::parse;
+pub use parse::{parse, parse_text};
 pub use patch::{Addition, Patch};
 pub use recognize::{check_sections, is_template, may_be_template, meant_as_template};
-pub use source::Source;
+pub use source::{Source, is_json};
 pub use tree::{Document, Kind, Node, NodeId, Section};

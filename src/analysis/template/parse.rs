@@ -2,22 +2,27 @@
 
 use std::sync::Arc;
 
-use super::source::Source;
+use super::source::{Source, is_json};
 use super::tree::Document;
 use super::{json, yaml};
 use crate::analysis::error::InputError;
 use crate::analysis::limits;
 
 pub fn parse(source: &Arc<Source>) -> Result<Document, InputError> {
-    if source.text.len() as u64 > limits::TEMPLATE_BYTES {
+    parse_text(source, source.text())
+}
+
+/// `text` is what `source.read()` gave.
+pub fn parse_text(source: &Arc<Source>, text: &str) -> Result<Document, InputError> {
+    if text.len() as u64 > limits::TEMPLATE_BYTES {
         return Err(InputError::too_large(&source.path, limits::TEMPLATE_BYTES));
     }
     let named_yaml = [".yaml", ".yml"].iter().any(|ending| source.path.to_ascii_lowercase().ends_with(ending));
-    match source.is_json() {
+    match is_json(text) {
         // YAML's flow style starts with a brace too.
-        true if named_yaml => json::parse(source).or_else(|_| yaml::parse(source)),
-        true => json::parse(source),
-        false => yaml::parse(source),
+        true if named_yaml => json::parse(source, text).or_else(|_| yaml::parse(source, text)),
+        true => json::parse(source, text),
+        false => yaml::parse(source, text),
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Patch {
 
 impl Patch {
     pub fn apply(&self, document: &Document) -> Result<Document, Overflow> {
-        let mut tree = Builder::new(&document.source);
+        let mut tree = Builder::for_copy(document.root());
         let root = document.root();
         let mut missing: Vec<_> = self.additions.iter().map(|addition| addition.section).collect();
         missing.sort_unstable();

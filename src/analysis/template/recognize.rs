@@ -16,7 +16,7 @@ pub fn may_be_template(text: &str) -> bool {
 
 /// Whether a file that does not parse was meant as a template, so that skipping it would hide a stack.
 pub fn meant_as_template(source: &Source) -> bool {
-    let text = &source.text;
+    let text = source.text();
     let declares = |key: &str| match source.is_json() {
         true => text.contains(&format!("\"{key}\"")) || text.contains(&format!("'{key}'")),
         false => text.lines().any(|line| line.trim_start_matches([' ', '\t', '"', '\'']).starts_with(key)),

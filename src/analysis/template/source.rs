@@ -1,30 +1,59 @@
 //! A file's text, and its lines.
 
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
 use std::sync::OnceLock;
+
+use crate::analysis::limits;
 
 /// One file of an artifact.
 #[derive(Debug)]
 pub struct Source {
     /// Relative to the artifact, with forward slashes.
     pub path: String,
-    pub text: String,
+    text: OnceLock<String>,
+    /// Where the text is, for as long as it is not in memory.
+    file: PathBuf,
     line_starts: OnceLock<Vec<u32>>,
 }
 
 impl Source {
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { path: path.into(), text: text.into(), line_starts: OnceLock::new() }
+        Self { text: text.into().into(), ..Self::on_disk(path, PathBuf::new()) }
     }
 
     /// The bytes are UTF-8, or whatever their byte order mark says.
     pub fn decode(path: impl Into<String>, bytes: &[u8]) -> Self {
-        Self::new(path, encoding_rs::UTF_8.decode(bytes).0)
+        Self::new(path, decoded(bytes))
+    }
+
+    /// A template that stays on disk. Once it is parsed, only a finding needs its text again, and most have none.
+    pub fn on_disk(path: impl Into<String>, file: PathBuf) -> Self {
+        Self { path: path.into(), text: OnceLock::new(), file, line_starts: OnceLock::new() }
+    }
+
+    /// The text, which is not kept if it has to be read from disk.
+    pub fn read(&self) -> io::Result<Cow<'_, str>> {
+        if let Some(text) = self.text.get() {
+            return Ok(text.into());
+        }
+        let file = File::open(&self.file)?;
+        let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limits::TEMPLATE_BYTES) as usize);
+        file.take(limits::TEMPLATE_BYTES + 1).read_to_end(&mut bytes)?;
+        Ok(decoded(&bytes).into())
+    }
+
+    /// The text, which is kept from now on. A file that was deleted after it was parsed has no lines to show.
+    pub fn text(&self) -> &str {
+        self.text.get_or_init(|| self.read().unwrap_or_default().into_owned())
     }
 
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
-            let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
-            std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
+            let breaks = memchr::memchr_iter(b'\n', self.text().as_bytes());
+            std::iter::once(0).chain(breaks.map(|offset| offset as u32 + 1)).collect()
         })
     }
 
@@ -36,11 +65,37 @@ impl Source {
     /// A line without its ending.
     pub fn line(&self, number: usize) -> Option<&str> {
         let start = *self.line_starts().get(number.checked_sub(1)?)?;
-        self.text[start as usize..].lines().next()
+        self.text()[start as usize..].lines().next()
     }
 
-    /// Whether it is meant as JSON, which it also is if it opens with a comment that JSON does not allow.
     pub fn is_json(&self) -> bool {
-        ["{", "//", "/*"].iter().any(|start| self.text.trim_start().starts_with(start))
+        is_json(self.text())
+    }
+}
+
+fn decoded(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// Whether a text is meant as JSON, which it also is if it opens with a comment that JSON does not allow.
+pub fn is_json(text: &str) -> bool {
+    ["{", "//", "/*"].iter().any(|start| text.trim_start().starts_with(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_shrinks_or_goes_after_it_was_read_only_loses_its_lines() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("t.json");
+        std::fs::write(&file, "\u{feff}{\n  \"a\": 1\n}").unwrap();
+        let [kept, shrunk, gone] = [(); 3].map(|()| Source::on_disk("t.json", file.clone()));
+        assert_eq!((kept.line_of(4), kept.line(2)), (2, Some("  \"a\": 1")));
+        std::fs::write(&file, "{").unwrap();
+        assert_eq!((kept.line(3), shrunk.line_of(4), shrunk.line(2)), (Some("}"), 1, None));
+        std::fs::remove_file(&file).unwrap();
+        assert_eq!((gone.read().is_err(), gone.line_of(4), gone.line(1)), (true, 1, None));
     }
 }

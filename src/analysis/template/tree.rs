@@ -1,14 +1,16 @@
 //! The tree that JSON and YAML templates share.
 //!
-//! A document is one flat vector in which each node is followed by its descendants, and whose strings point into
-//! the source. Parsing therefore allocates almost nothing, and a subtree is skipped by adding its size.
+//! A document is one flat vector in which each node is followed by its descendants, and whose strings share one
+//! buffer. Parsing therefore allocates almost nothing, and a subtree is skipped by adding its size.
 
 use std::hash::BuildHasher;
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashMap;
 use hashbrown::HashTable;
 
 use super::source::Source;
+use super::strings::{StringId, Strings};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -43,17 +45,15 @@ impl Section {
     }
 }
 
-/// A node as its document stores it.
+/// A node as its document stores it. Slots take most of a review's memory, so they have no padding.
 #[derive(Debug, Clone, Copy)]
+#[repr(C, packed(2))]
 pub(super) struct Slot {
-    pub key_start: u32,
-    /// A scalar's text, or for a large map the number of its index, from 1.
-    pub start: u32,
-    /// The length of a scalar's text, or the number of a container's descendants.
-    pub len: u32,
-    /// Offset in the source of the key, or of the value where there is no key.
+    pub key: StringId,
+    /// The id of a scalar's text, or the number of a container's descendants.
+    pub content: u32,
+    /// The offset in the source of the key, or of the value where there is no key.
     pub at: u32,
-    pub key_len: u16,
     pub kind: Kind,
     pub flags: u8,
 }
@@ -67,9 +67,13 @@ impl Slot {
     pub const MERGE: u8 = 4;
     /// This node's own key names an intrinsic function.
     pub const FUNCTION: u8 = 8;
+    /// The map has an entry in `Document::indexes`.
+    pub const INDEXED: u8 = 16;
 
+    /// How many slots the node takes, with its descendants.
+    #[inline(always)]
     pub fn size(&self) -> usize {
-        if matches!(self.kind, Kind::List | Kind::Map) { self.len as usize + 1 } else { 1 }
+        if matches!(self.kind, Kind::List | Kind::Map) { self.content as usize + 1 } else { 1 }
     }
 }
 
@@ -88,13 +92,12 @@ pub fn names_function(key: &str) -> bool {
 #[derive(Debug)]
 pub struct Document {
     pub source: Arc<Source>,
-    /// Strings that the source does not hold as they are. Their offsets continue the source's.
-    pub(super) extra: String,
+    pub(super) strings: Strings,
     pub(super) slots: Vec<Slot>,
     /// The length of all keys and scalars, each as often as aliases and loops repeat it.
     pub(super) text_bytes: usize,
     /// For each large map, how far each entry lies behind it.
-    pub(super) indexes: Vec<HashTable<u32>>,
+    pub(super) indexes: HashMap<NodeId, HashTable<u32>>,
 }
 
 /// A node's place in its document.
@@ -120,8 +123,8 @@ impl Document {
 
     /// Draws the document into the processor's cache in one sweep. A walk that hops through it cold is far slower.
     pub fn warm(&self) {
-        let text = self.source.text.as_bytes().iter().step_by(64).copied();
-        std::hint::black_box(text.chain(self.slots.iter().step_by(3).map(|slot| slot.flags)).fold(0, |a, b| a | b));
+        let text = self.strings.all().as_bytes().iter().step_by(64).copied();
+        std::hint::black_box(text.chain(self.slots.iter().step_by(4).map(|slot| slot.flags)).fold(0, |a, b| a | b));
     }
 
     /// An entry of a top-level section, such as one resource.
@@ -135,13 +138,9 @@ impl Document {
         section.into_iter().flat_map(Node::children).filter(|entry| !entry.is_argument())
     }
 
-    #[inline]
-    pub(super) fn string(&self, start: u32, len: usize) -> &str {
-        let start = start as usize;
-        match start.checked_sub(self.source.text.len()) {
-            None => &self.source.text[start..start + len],
-            Some(start) => &self.extra[start..start + len],
-        }
+    /// This is false only if no key and no scalar holds the word. It is far quicker than a walk.
+    pub fn may_mention(&self, word: &str) -> bool {
+        memchr::memmem::find(self.strings.all().as_bytes(), word.as_bytes()).is_some()
     }
 }
 
@@ -171,17 +170,17 @@ impl<'a> Node<'a> {
     }
 
     /// The key under which a map holds this node; empty in a list.
-    #[inline]
+    #[inline(always)]
     pub fn key(self) -> &'a str {
-        self.document.string(self.slot().key_start, self.slot().key_len.into())
+        self.document.strings.get(self.slot().key)
     }
 
     /// A scalar as CloudFormation receives it.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<&'a str> {
         let slot = self.slot();
         let scalar = !matches!(slot.kind, Kind::Null | Kind::List | Kind::Map);
-        scalar.then(|| self.document.string(slot.start, slot.len as usize))
+        scalar.then(|| self.document.strings.get(StringId(slot.content)))
     }
 
     pub fn line(self) -> usize {
@@ -215,26 +214,42 @@ impl<'a> Node<'a> {
     /// A list's items, if there are exactly `N`.
     pub fn tuple<const N: usize>(self) -> Option<[Self; N]> {
         let (mut items, mut found) = (self.children(), [self; N]);
-        for place in &mut found {
-            *place = items.next()?;
+        for item in &mut found {
+            *item = items.next()?;
         }
         (self.kind() == Kind::List && items.next().is_none()).then_some(found)
     }
 
-    #[inline]
+    /// A map's entry. It is always inlined, so that a constant key is compared without a call.
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Self> {
         let slot = self.slot();
         if slot.kind != Kind::Map {
             return None;
         }
-        let Some(number) = (slot.start as usize).checked_sub(1) else {
-            return self.children().find(|entry| usize::from(entry.slot().key_len) == key.len() && entry.key() == key);
-        };
-        let entry = |distance: &u32| Self { index: self.index + *distance as usize, ..self };
-        self.document.indexes[number].find(hash_key(key), |distance| entry(distance).key() == key).map(entry)
+        if slot.flags & Slot::INDEXED != 0 {
+            return self.get_indexed(key);
+        }
+        let mut entries = self.children();
+        loop {
+            let entry = entries.next()?;
+            if entry.has_key(key) {
+                return Some(entry);
+            }
+        }
     }
 
-    #[inline]
+    fn get_indexed(self, key: &str) -> Option<Self> {
+        let entry = |distance: &u32| Self { index: self.index + *distance as usize, ..self };
+        self.document.indexes[&self.id()].find(hash_key(key), |distance| entry(distance).has_key(key)).map(entry)
+    }
+
+    #[inline(always)]
+    fn has_key(self, key: &str) -> bool {
+        self.document.strings.is(self.slot().key, key)
+    }
+
+    #[inline(always)]
     pub fn text_at(self, key: &str) -> Option<&'a str> {
         self.get(key)?.text()
     }
@@ -284,7 +299,9 @@ impl<'a> Node<'a> {
                 _ => text.into(),
             },
             Kind::List => self.children().map(Self::to_json).collect(),
-            Kind::Map => Value::Object(self.children().map(|it| (it.key().to_owned(), it.to_json())).collect()),
+            Kind::Map => {
+                Value::Object(self.children().map(|entry| (entry.key().to_owned(), entry.to_json())).collect())
+            }
         }
     }
 }
@@ -298,7 +315,7 @@ pub struct Children<'a> {
 impl<'a> Iterator for Children<'a> {
     type Item = Node<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Node<'a>> {
         while self.next < self.end {
             let node = Node { document: self.document, index: self.next };

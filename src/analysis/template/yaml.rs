@@ -24,9 +24,10 @@ enum Failure {
     SecondDocument,
 }
 
-pub fn parse(source: &Arc<Source>) -> Result<Document, InputError> {
-    let mut reader = Reader { tree: Builder::new(source), open: Vec::new(), anchors: HashMap::default(), done: false };
-    for event in Parser::new_from_str(&source.text) {
+pub fn parse(source: &Arc<Source>, text: &str) -> Result<Document, InputError> {
+    let mut reader =
+        Reader { tree: Builder::for_text(source, text), open: Vec::new(), anchors: HashMap::default(), done: false };
+    for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             InputError::new(&source.path, format!("not valid YAML: {}", error.info())).at(error.marker().line())
         })?;

@@ -45,7 +45,8 @@ pub fn fitted(items: impl ExactSizeIterator<Item = String>, separator: &str, nou
 /// The numbered plan, or the reason why there is none.
 pub fn plan(report: &Report, room: usize) -> String {
     if report.plan.is_empty() {
-        let reasons = wording::no_plan(report).into_iter().map(|entry| format!("**No plan.** {}", sentence(&entry.reason)));
+        let reasons =
+            wording::no_plan(report).into_iter().map(|entry| format!("**No plan.** {}", sentence(&entry.reason)));
         return fitted(reasons, "\n\n", "reason", room);
     }
     // Code gets what the words leave, in equal shares.
@@ -114,12 +115,16 @@ pub fn fix(problem: &Problem<'_>) -> String {
 /// Where the first finding lies.
 pub fn locations(problem: &Problem<'_>) -> String {
     let first = problem.first();
-    let source = first.source.iter().map(|source| format!("{}: the source", quoted(format!("{}:{}", source.file, source.line))));
-    let locations = first
-        .locations
-        .iter()
-        .take(MOST_LOCATIONS)
-        .map(|location| format!("{} in the {}: {}", quoted(format!("{}:{}", location.file, location.line)), location.side.name(), location.role));
+    let source =
+        first.source.iter().map(|source| format!("{}: the source", quoted(format!("{}:{}", source.file, source.line))));
+    let locations = first.locations.iter().take(MOST_LOCATIONS).map(|location| {
+        format!(
+            "{} in the {}: {}",
+            quoted(format!("{}:{}", location.file, location.line)),
+            location.side.name(),
+            location.role
+        )
+    });
     let more =
         (first.locations.len() > MOST_LOCATIONS).then(|| counted(first.locations.len() - MOST_LOCATIONS, "more place"));
     source.chain(locations).chain(more).map(|line| format!("- {}", sentence(&line))).collect::<Vec<_>>().join("\n")

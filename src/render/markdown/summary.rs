@@ -32,7 +32,8 @@ pub struct Frame {
 
 pub fn summary(report: &Report, frame: &Frame) -> String {
     let problems = report::problems(&report.findings);
-    let (notes, faults): (Vec<_>, Vec<_>) = problems.into_iter().partition(|problem| problem.first().severity == Severity::Note);
+    let (notes, faults): (Vec<_>, Vec<_>) =
+        problems.into_iter().partition(|problem| problem.first().severity == Severity::Note);
     let opening = joined([
         format!("**{}**", sentence(&wording::verdict_with_stacks(report))),
         fitted(frame.remarks.iter().map(|remark| format!("> {}", sentence(remark))), "\n>\n", "remark", LIST_ROOM),
@@ -91,7 +92,11 @@ fn details(problems: &[Problem<'_>], waivable: bool, room: usize) -> String {
         return String::new();
     }
     let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-        let count = problems.iter().flat_map(|problem| &problem.findings).filter(|finding| finding.severity == severity).count();
+        let count = problems
+            .iter()
+            .flat_map(|problem| &problem.findings)
+            .filter(|finding| finding.severity == severity)
+            .count();
         (count > 0).then(|| counted(count, severity.name()))
     });
     let label = format!("Details of {}", counts.collect::<Vec<_>>().join(" and "));

@@ -81,7 +81,7 @@ pub fn add_stacks<'a>(
         let (folder, name) = split_path(path);
         // Web apps have a manifest.json too.
         let marked = || files.contains_key(&format!("{folder}{ASSEMBLY_MARK}"));
-        if name == MANIFEST && (marked() || [STACK, STAGE].iter().any(|kind| source.text.contains(kind))) {
+        if name == MANIFEST && (marked() || [STACK, STAGE].iter().any(|kind| source.text().contains(kind))) {
             folders.insert(folder);
             add_manifest(artifact, artifact_key, source, roots)?;
         }
@@ -97,7 +97,7 @@ fn add_manifest(
 ) -> Result<(), InputError> {
     let refuse = |cause: String| InputError::new(&source.path, cause).within(&artifact.bundle.name);
     let invalid = |error: serde_json::Error| refuse(format!("not a valid cloud assembly manifest: {error}"));
-    let manifest: Manifest<'_> = serde_json::from_str(&source.text).map_err(|error| {
+    let manifest: Manifest<'_> = serde_json::from_str(source.text()).map_err(|error| {
         let line = error.line();
         invalid(error).at(line)
     })?;
@@ -125,7 +125,7 @@ fn add_manifest(
             manifest: source.path.clone(),
             selector: shown.strip_suffix(&format!(" ({name})")).unwrap_or(shown).to_owned(),
             metadata: entry.metadata.map(RawValue::get).map(|text| {
-                let start = text.as_ptr().addr() - source.text.as_ptr().addr();
+                let start = text.as_ptr().addr() - source.text().as_ptr().addr();
                 start..start + text.len()
             }),
             metadata_file: entry.additional_metadata_file.as_ref().and_then(|file| join_path(folder, file)),

@@ -51,7 +51,8 @@ pub fn add_stacks(
             let named: Vec<_> = assembly.roots.iter().filter(|other| other.label == *name).collect();
             // Where stacks of that name exist in several environments, the one in this environment is meant.
             let near: Vec<_> = named.iter().copied().filter(|other| other.environment == root.environment).collect();
-            let mut keys: Vec<_> = if near.is_empty() { named } else { near }.iter().map(|other| other.key.clone()).collect();
+            let mut keys: Vec<_> =
+                if near.is_empty() { named } else { near }.iter().map(|other| other.key.clone()).collect();
             if keys.is_empty() {
                 keys.extend(templates.iter().filter(|other| other.label == *name).map(|other| other.key.clone()));
             }
@@ -78,7 +79,8 @@ fn matching<'a>(templates: &'a [Root], wanted: &str) -> Vec<&'a Root> {
         return exact;
     }
     let ends = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('/'));
-    let near: Vec<_> = templates.iter().filter(|template| ends(template.path(), &wanted) || ends(&wanted, template.path())).collect();
+    let near: Vec<_> =
+        templates.iter().filter(|template| ends(template.path(), &wanted) || ends(&wanted, template.path())).collect();
     if near.iter().all(|template| template.path() == near[0].path()) { near } else { Vec::new() }
 }
 

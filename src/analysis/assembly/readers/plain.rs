@@ -22,7 +22,7 @@ pub fn templates(
         // Serverless Framework deploys a stub first, then the real template to the same stack.
         let is_stub = name == "cloudformation-template-create-stack.json"
             && files.contains_key(&format!("{folder}cloudformation-template-update-stack.json"));
-        if assemblies.contains(folder) || is_stub || !template::may_be_template(&source.text) {
+        if assemblies.contains(folder) || is_stub || !template::may_be_template(source.text()) {
             continue;
         }
         match artifact.document(path) {

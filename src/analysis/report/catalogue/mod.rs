@@ -77,7 +77,9 @@ mod tests {
         for rule in ALL {
             assert!(!rule.sources.is_empty(), "{}", rule.id);
             let known = ["{subject}", "{stack}", "{consumers}"];
-            let rest = known.iter().fold(rule.refusal.unwrap_or_default().to_owned(), |text, placeholder| text.replace(placeholder, ""));
+            let rest = known
+                .iter()
+                .fold(rule.refusal.unwrap_or_default().to_owned(), |text, placeholder| text.replace(placeholder, ""));
             assert!(!rest.contains('{'), "{}", rule.id);
         }
     }
