@@ -262,7 +262,7 @@ fn pulls(hub: &mut Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
                 hub.pulls.iter().filter(|(_, it)| it.repository == id && it.open && call.wants("head", &label(it)));
             call.paged("", 100, open.map(|(number, _)| hub.pull_json(*number)))
         }
-        ("GET", ["pulls", number]) => ok(hub.pull_json(number.parse().ok()?)),
+        ("GET", ["pulls", number]) => ok(hub.pull_json(number.parse().ok().filter(|number| hub.pulls.contains_key(number))?)),
         ("GET", ["pulls", number, "files"]) => {
             let number = number.parse().ok()?;
             let changes = hub.changes(&hub.tip(id, &hub.pulls[&number].base)?, &hub.head(number));
