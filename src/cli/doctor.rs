@@ -5,14 +5,15 @@ use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 
+use super::output::print;
 use crate::analysis::report::Severity;
 use crate::analysis::text::printable;
-use crate::render::text::style;
+use crate::render::styles::style;
 use crate::service::doctor::{self, Diagnosis, Grade};
 
 pub fn run() -> anyhow::Result<ExitCode> {
     let found = doctor::examine()?;
-    super::print(|out| {
+    print(|out| {
         for Diagnosis { grade, topic, seen, remedy } in &found {
             let (word, look): (_, Style) = match grade {
                 Grade::Ok => ("ok", AnsiColor::Green.on_default()),
@@ -26,5 +27,5 @@ pub fn run() -> anyhow::Result<ExitCode> {
         }
         Ok(())
     })?;
-    Ok(ExitCode::from(u8::from(found.iter().any(|it| it.grade == Grade::Fault))))
+    Ok(ExitCode::from(u8::from(found.iter().any(|diagnosis| diagnosis.grade == Grade::Fault))))
 }

@@ -6,6 +6,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+use super::ids::InstallationId;
+use super::model::Conclusion;
+
 type Labelled<M, const N: usize> = Family<[(&'static str, String); N], M>;
 
 pub struct Metrics {
@@ -22,7 +25,7 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let mut it = Self {
+        let mut metrics = Self {
             registry: Registry::with_prefix("stackseam"),
             webhooks: Family::default(),
             jobs: Family::default(),
@@ -33,16 +36,16 @@ impl Metrics {
             queue_jobs: Gauge::default(),
             queue_age: Gauge::default(),
         };
-        let registry = &mut it.registry;
-        registry.register("webhooks", "Webhooks received", it.webhooks.clone());
-        registry.register("jobs", "Jobs run", it.jobs.clone());
-        registry.register("reviews", "Verdicts published", it.reviews.clone());
-        registry.register("review_seconds", "Time from a job's start to its verdict", it.review_seconds.clone());
-        registry.register("github_requests", "Requests to GitHub", it.requests.clone());
-        registry.register("github_quota_remaining", "Requests left in this hour", it.quota.clone());
-        registry.register("queue_jobs", "Jobs that are due and not yet running", it.queue_jobs.clone());
-        registry.register("queue_age_seconds", "How long the oldest of them has waited", it.queue_age.clone());
-        it
+        let registry = &mut metrics.registry;
+        registry.register("webhooks", "Webhooks received", metrics.webhooks.clone());
+        registry.register("jobs", "Jobs run", metrics.jobs.clone());
+        registry.register("reviews", "Verdicts published", metrics.reviews.clone());
+        registry.register("review_seconds", "Time from a job's start to its verdict", metrics.review_seconds.clone());
+        registry.register("github_requests", "Requests to GitHub", metrics.requests.clone());
+        registry.register("github_quota_remaining", "Requests left in this hour", metrics.quota.clone());
+        registry.register("queue_jobs", "Jobs that are due and not yet running", metrics.queue_jobs.clone());
+        registry.register("queue_age_seconds", "How long the oldest of them has waited", metrics.queue_age.clone());
+        metrics
     }
 
     pub fn webhook(&self, outcome: &str) {
@@ -53,8 +56,8 @@ impl Metrics {
         self.jobs.get_or_create(&[("kind", kind.to_owned()), ("outcome", outcome.to_owned())]).inc();
     }
 
-    pub fn review(&self, conclusion: &str, took: std::time::Duration) {
-        self.reviews.get_or_create(&[("conclusion", conclusion.to_owned())]).inc();
+    pub fn review(&self, conclusion: Conclusion, took: std::time::Duration) {
+        self.reviews.get_or_create(&[("conclusion", conclusion.name().to_owned())]).inc();
         self.review_seconds.observe(took.as_secs_f64());
     }
 
@@ -62,7 +65,7 @@ impl Metrics {
         self.requests.get_or_create(&[("status", status.to_owned())]).inc();
     }
 
-    pub fn quota(&self, installation: i64, remaining: i64) {
+    pub fn quota(&self, installation: InstallationId, remaining: i64) {
         self.quota.get_or_create(&[("installation", installation.to_string())]).set(remaining);
     }
 

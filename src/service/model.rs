@@ -3,73 +3,74 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::ids::{CommitSha, PullNumber, RepositoryId};
+
 pub type Time = DateTime<Utc>;
 
 /// A repository as GitHub describes it.
-#[derive(Debug, Clone, PartialEq, Deserialize, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Repository {
-    pub id: i64,
+    pub id: RepositoryId,
     pub full_name: String,
     pub private: bool,
     pub default_branch: String,
 }
 
-#[derive(Debug, Clone, sqlx::FromRow)]
+#[derive(Debug, Clone)]
 pub struct Pull {
-    pub number: i64,
+    pub number: PullNumber,
     pub title: String,
     pub author: String,
     pub open: bool,
-    pub head_sha: String,
+    pub head_sha: CommitSha,
     pub head_branch: String,
-    pub head_repository_id: Option<i64>,
+    /// GitHub gives none once the fork is deleted.
+    pub head_repository_id: Option<RepositoryId>,
     pub base_branch: String,
-    /// GitHub tells of these two only in the event; the store remembers them.
+    /// GitHub tells of a change of target only in the event, so the store remembers this and `retargeted_at`.
     pub former_base_branch: Option<String>,
     pub retargeted_at: Option<Time>,
     pub updated_at: Time,
 }
 
-#[derive(Debug, Clone, sqlx::FromRow)]
+#[derive(Debug, Clone)]
 pub struct MergeGroup {
-    pub head_sha: String,
+    pub head_sha: CommitSha,
     pub head_branch: String,
-    pub base_sha: String,
+    pub base_sha: CommitSha,
     pub base_branch: String,
     pub open: bool,
 }
 
 impl MergeGroup {
-    /// The pull request that this group adds. Its branch is `gh-readonly-queue/BASE/pr-NUMBER-SHA`.
-    pub fn pull_number(&self) -> Option<i64> {
+    /// Returns the pull request that this group adds. GitHub states it only in the name of the group's branch, which
+    /// is `gh-readonly-queue/BASE/pr-NUMBER-SHA`.
+    pub fn pull_number(&self) -> Option<PullNumber> {
         self.head_branch.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
     }
 }
 
-/// What gets a check.
+/// What gets a check. Queued jobs hold its JSON form, which must therefore stay readable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
-    Pull(i64),
-    /// By its head commit.
-    MergeGroup(String),
+    Pull(PullNumber),
+    /// A merge group has no id, so it is known by its head commit.
+    MergeGroup(CommitSha),
 }
 
 impl Subject {
-    /// The `pull_number` of its checks.
-    pub fn number(&self) -> i64 {
+    pub fn pull(&self) -> Option<PullNumber> {
         match self {
-            Self::Pull(number) => *number,
-            Self::MergeGroup(_) => 0,
+            Self::Pull(number) => Some(*number),
+            Self::MergeGroup(_) => None,
         }
-    }
-
-    pub fn of_check(number: i64, sha: String) -> Self {
-        if number == 0 { Self::MergeGroup(sha) } else { Self::Pull(number) }
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// How a review ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "lowercase")]
 pub enum Conclusion {
     Success,
     Failure,
@@ -86,97 +87,45 @@ impl Conclusion {
     }
 }
 
-/// What someone asked to have waived.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Plea {
-    /// The check's button: every error of that review.
-    Review(i64),
-    /// A comment, and what follows `/stackseam` in it.
-    Command { comment: i64, words: String },
+/// What has become of a finding in its pull request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, sqlx::Type)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(type_name = "text", rename_all = "lowercase")]
+pub enum FindingState {
+    Open,
+    Fixed,
+    /// A person or the config has accepted it.
+    Waived,
 }
 
-/// Work to do. Jobs wait in the database across upgrades, so a variant's JSON form stays readable.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(tag = "job", rename_all = "snake_case")]
-pub enum Job {
-    /// Ask again for the webhooks that did not arrive.
-    CatchUp,
-    /// Apply the retention, and look for installations that came or went unheard.
-    Upkeep,
-    /// Bring an installation's list of repositories up to date.
-    Sync {
-        installation: i64,
-    },
-    Uninstall {
-        installation: i64,
-    },
-    Repository {
-        installation: i64,
-        repository: i64,
-        task: Task,
-    },
-}
-
-/// Work in one repository.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Task {
-    /// Find the baseline and the open pull requests of a repository that is new to the App.
-    Survey,
-    /// Store the templates of a pushed commit.
-    Baseline {
-        branch: String,
-        sha: String,
-    },
-    /// Find the pull requests of a run that names none.
-    Locate {
-        owner: String,
-        branch: String,
-        sha: String,
-    },
-    Review(Subject),
-    /// Conclude a check whose review keeps failing.
-    Abandon {
-        subject: Subject,
-        cause: String,
-    },
-    Waive {
-        pull: i64,
-        login: String,
-        plea: Plea,
-    },
-}
-
-impl Job {
-    pub fn kind(&self) -> &'static str {
+impl FindingState {
+    pub fn name(self) -> &'static str {
         match self {
-            Self::CatchUp => "catch_up",
-            Self::Upkeep => "upkeep",
-            Self::Sync { .. } => "sync",
-            Self::Uninstall { .. } => "uninstall",
-            Self::Repository { task, .. } => match task {
-                Task::Survey => "survey",
-                Task::Baseline { .. } => "baseline",
-                Task::Locate { .. } => "locate",
-                Task::Review(_) => "review",
-                Task::Abandon { .. } => "abandon",
-                Task::Waive { .. } => "waive",
-            },
-        }
-    }
-
-    pub fn installation(&self) -> Option<i64> {
-        match self {
-            Self::CatchUp | Self::Upkeep => None,
-            Self::Sync { installation } | Self::Uninstall { installation } | Self::Repository { installation, .. } => {
-                Some(*installation)
-            }
+            Self::Open => "open",
+            Self::Fixed => "fixed",
+            Self::Waived => "waived",
         }
     }
 }
 
-/// The first characters of a commit's id, as GitHub shows it.
-pub fn short(sha: &str) -> &str {
-    sha.get(..7).unwrap_or(sha)
+/// What a commit of the default branch did to an export.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "lowercase")]
+pub enum ExportChange {
+    Added,
+    Renamed,
+    /// It kept its name and got another value.
+    Changed,
+    Removed,
+}
+
+impl ExportChange {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Renamed => "renamed",
+            Self::Changed => "changed",
+            Self::Removed => "removed",
+        }
+    }
 }

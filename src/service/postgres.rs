@@ -65,16 +65,16 @@ impl Database {
     }
 }
 
-/// How the private Postgres stands, for a process that must leave it as it is.
+/// The state of the private Postgres, for a process that must leave it as it is.
 #[derive(PartialEq, Eq)]
-pub enum Private {
+pub enum ClusterState {
     Absent,
     Stopped,
     Running,
 }
 
-impl Private {
-    pub fn look(settings: &Settings) -> Result<Self> {
+impl ClusterState {
+    pub fn of(settings: &Settings) -> Result<Self> {
         let home = settings.data_dir.join("postgres");
         let exists = fs::exists(home.join("data")).with_context(|| format!("cannot look into {}", home.display()))?;
         let answers = std::os::unix::net::UnixStream::connect(home.join(".s.PGSQL.5432")).is_ok();
@@ -88,7 +88,7 @@ impl Private {
 
 struct Cluster {
     programs: PathBuf,
-    /// Holds the data, the log and the socket. Only its owner may enter, which is all the authentication there is.
+    /// It holds the data, the log and the socket. Only its owner may enter, which is all the authentication there is.
     home: PathBuf,
     /// Postgres refuses to run as root.
     user: Option<(u32, u32)>,
@@ -111,7 +111,7 @@ impl Cluster {
         };
         let cluster = Self { programs, home, user, connections: settings.connections() };
         if version.is_none() {
-            // Made under another name, so that a start that is cut short leaves no half of a cluster.
+            // The cluster is made under another name, so that a start that is cut short leaves no half of one.
             let draft = cluster.home.join("draft");
             if draft.exists() {
                 fs::remove_dir_all(&draft)?;
@@ -158,19 +158,23 @@ fn hand_over(home: &Path) -> Result<(u32, u32)> {
     Ok((user.uid.as_raw(), user.gid.as_raw()))
 }
 
-/// The folder with the programs of that major version, or of the newest.
+/// Finds the folder with the programs of the wanted major version, or else of the newest.
 async fn installed(downloads: &Path, wanted: Option<&str>) -> Option<PathBuf> {
     let on_path: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
     // Debian, the PGDG packages and Homebrew keep these programs off the PATH.
-    let shelves = ["/usr/lib/postgresql", "/usr", "/opt/homebrew/opt", "/usr/local/opt"].map(Path::new);
-    let shelved = shelves.into_iter().chain([downloads]).flat_map(fs::read_dir).flatten().flatten();
-    let folders: Vec<_> = on_path.into_iter().chain(shelved.map(|entry| entry.path().join("bin"))).collect();
+    let prefixes = ["/usr/lib/postgresql", "/usr", "/opt/homebrew/opt", "/usr/local/opt"].map(Path::new);
+    let packages = prefixes.into_iter().chain([downloads]).flat_map(fs::read_dir).flatten().flatten();
+    let folders: Vec<_> = on_path.into_iter().chain(packages.map(|entry| entry.path().join("bin"))).collect();
     let mut found = Vec::new();
-    for folder in folders.into_iter().filter(|it| it.join("initdb").is_file() && it.join("pg_ctl").is_file()) {
+    for folder in
+        folders.into_iter().filter(|folder| folder.join("initdb").is_file() && folder.join("pg_ctl").is_file())
+    {
         let Ok(output) = Command::new(folder.join("pg_ctl")).arg("--version").output().await else { continue };
         let text = String::from_utf8_lossy(&output.stdout);
         let major = text.split(|c: char| !c.is_ascii_digit()).find_map(|word| word.parse::<u32>().ok());
-        found.extend(major.filter(|major| wanted.is_none_or(|it| it == major.to_string())).map(|it| (it, folder)));
+        found.extend(
+            major.filter(|major| wanted.is_none_or(|wanted| wanted == major.to_string())).map(|major| (major, folder)),
+        );
     }
     found.into_iter().max().map(|(_, folder)| folder)
 }

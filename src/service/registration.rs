@@ -1,20 +1,19 @@
 //! What the App asks of GitHub, and the credentials that registering it yields.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::github::registration::Issued;
+use super::github::manifest::IssuedCredentials;
 use super::secret;
-use super::settings::{Credentials, Settings, variable};
+use super::settings::{Credentials, OAuthClient, Settings};
 use super::store::Store;
-
-const SHORTEST_ENCRYPTION_KEY: usize = 32;
+use super::store::registration::StoredRegistration;
 
 pub struct Permission {
     pub key: &'static str,
-    /// As GitHub's settings page calls it.
+    /// GitHub's settings page shows this name.
     pub label: &'static str,
     pub level: &'static str,
     pub purpose: &'static str,
@@ -34,7 +33,8 @@ pub const PERMISSIONS: [Permission; 7] = [
     permission("pull_requests", "Pull requests", "write", "Posting review comments"),
 ];
 
-/// Those that `http::events` acts on and that need a subscription. The events about installations always come.
+/// `http::events` acts on these, and GitHub sends them only to an App that subscribes. It always sends the events about
+/// installations.
 pub const EVENTS: [&str; 9] = [
     "check_run",
     "check_suite",
@@ -57,47 +57,22 @@ pub fn manifest(name: &str, public_url: &str) -> Value {
         "redirect_url": format!("{public_url}/setup/callback"),
         "callback_urls": [format!("{public_url}/auth/callback")],
         "setup_url": format!("{public_url}/"),
-        "default_permissions": Value::from_iter(PERMISSIONS.iter().map(|it| (it.key, it.level))),
+        "default_permissions": Value::from_iter(PERMISSIONS.iter().map(|permission| (permission.key, permission.level))),
         "default_events": EVENTS,
     })
-}
-
-/// What lets people sign in to the pages.
-pub struct OAuthClient {
-    pub id: String,
-    pub secret: SecretString,
-}
-
-impl OAuthClient {
-    pub fn from_env() -> Result<Option<Self>> {
-        match (variable("GITHUB_CLIENT_ID"), variable("GITHUB_CLIENT_SECRET")) {
-            (Some(id), Some(secret)) => Ok(Some(Self { id, secret: secret.into() })),
-            (None, None) => Ok(None),
-            _ => bail!("set both of GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET, or neither"),
-        }
-    }
-}
-
-pub fn encryption_key() -> Result<Option<SecretString>> {
-    let key = variable("STACKSEAM_ENCRYPTION_KEY");
-    ensure!(
-        key.as_ref().is_none_or(|key| key.len() >= SHORTEST_ENCRYPTION_KEY),
-        "STACKSEAM_ENCRYPTION_KEY must have at least {SHORTEST_ENCRYPTION_KEY} characters; `openssl rand -hex 32` makes one"
-    );
-    Ok(key.map(Into::into))
 }
 
 /// What the setup page leaves in the database. It holds secrets, so it has no `Debug`.
 #[derive(Serialize, Deserialize)]
 pub struct Registration {
-    pub app: Issued,
+    pub app: IssuedCredentials,
     pub public_url: String,
 }
 
 impl Registration {
-    /// With whether it is stored encrypted.
+    /// Also returns whether it is stored encrypted.
     pub async fn load(store: &Store, settings: &Settings) -> Result<Option<(Self, bool)>> {
-        let Some((mut content, encrypted)) = store.registration().await? else { return Ok(None) };
+        let Some(StoredRegistration { mut content, encrypted }) = store.registration().await? else { return Ok(None) };
         if encrypted {
             let key = settings.encryption_key.as_ref();
             content = key.and_then(|key| secret::decrypt(key.expose_secret(), &content)).context(
@@ -109,12 +84,12 @@ impl Registration {
         Ok(Some((registration, encrypted)))
     }
 
-    /// The bytes to store, and whether they are encrypted.
-    pub fn stored_form(&self, key: Option<&SecretString>) -> Result<(Vec<u8>, bool)> {
+    /// Encrypts it if there is a key.
+    pub fn stored_form(&self, key: Option<&SecretString>) -> Result<StoredRegistration> {
         let plain = serde_json::to_vec(self)?;
         Ok(match key {
-            Some(key) => (secret::encrypt(key.expose_secret(), &plain)?, true),
-            None => (plain, false),
+            Some(key) => StoredRegistration { content: secret::encrypt(key.expose_secret(), &plain)?, encrypted: true },
+            None => StoredRegistration { content: plain, encrypted: false },
         })
     }
 

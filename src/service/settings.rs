@@ -10,8 +10,9 @@ use jsonwebtoken::EncodingKey;
 use secrecy::SecretString;
 use url::Url;
 
-use super::registration::{self, OAuthClient};
 use crate::analysis::limits;
+
+const SHORTEST_ENCRYPTION_KEY: usize = 32;
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -25,17 +26,17 @@ pub struct Settings {
     pub data_dir: PathBuf,
     pub credentials: Option<Credentials>,
     pub oauth: Option<OAuthClient>,
-    /// For the credentials that the setup page stores.
+    /// It encrypts the credentials that the setup page stores.
     pub encryption_key: Option<SecretString>,
-    /// Without a closing slash, as is `public_url`.
+    /// Neither this nor `public_url` has a closing slash.
     pub api_url: String,
     pub public_url: Option<String>,
     pub listen: String,
     pub metrics_token: Option<SecretString>,
     pub log_level: tracing::Level,
-    /// Jobs that one instance runs at once.
+    /// One instance runs this many jobs at once.
     pub workers: usize,
-    /// How long a check waits for runs that are under way.
+    /// A check waits this long for a run that shows no progress.
     pub patience: TimeDelta,
     pub retention: TimeDelta,
     pub artifact_bytes: u64,
@@ -49,7 +50,7 @@ impl Settings {
             data_dir: variable("STACKSEAM_DATA_DIR").map_or_else(default_data_dir, PathBuf::from),
             credentials: Credentials::from_env()?,
             oauth: OAuthClient::from_env()?,
-            encryption_key: registration::encryption_key()?,
+            encryption_key: encryption_key()?,
             api_url: web_address("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".to_owned()),
             public_url: web_address("STACKSEAM_PUBLIC_URL")?,
             listen: variable("STACKSEAM_LISTEN").unwrap_or_else(|| "127.0.0.1:3000".to_owned()),
@@ -62,7 +63,7 @@ impl Settings {
         })
     }
 
-    /// The pool's size: enough that webhooks are stored while every worker is busy.
+    /// Returns the pool's size, which is enough to store webhooks while every worker is busy.
     pub fn connections(&self) -> u32 {
         self.workers as u32 + 8
     }
@@ -97,8 +98,33 @@ impl Credentials {
     }
 }
 
+/// The App's OAuth client lets people sign in to the pages.
+pub struct OAuthClient {
+    pub id: String,
+    pub secret: SecretString,
+}
+
+impl OAuthClient {
+    fn from_env() -> Result<Option<Self>> {
+        match (variable("GITHUB_CLIENT_ID"), variable("GITHUB_CLIENT_SECRET")) {
+            (Some(id), Some(secret)) => Ok(Some(Self { id, secret: secret.into() })),
+            (None, None) => Ok(None),
+            _ => bail!("set both of GITHUB_CLIENT_ID and GITHUB_CLIENT_SECRET, or neither"),
+        }
+    }
+}
+
+fn encryption_key() -> Result<Option<SecretString>> {
+    let key = variable("STACKSEAM_ENCRYPTION_KEY");
+    ensure!(
+        key.as_ref().is_none_or(|key| key.len() >= SHORTEST_ENCRYPTION_KEY),
+        "STACKSEAM_ENCRYPTION_KEY must have at least {SHORTEST_ENCRYPTION_KEY} characters; `openssl rand -hex 32` makes one"
+    );
+    Ok(key.map(Into::into))
+}
+
 /// An empty variable counts as unset, since that is what Compose makes of a missing one.
-pub fn variable(name: &str) -> Option<String> {
+fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 

@@ -10,7 +10,7 @@ const LINT: &str = ".github/workflows/lint.yml";
 const AUDIT: &str = "core-AuditArn";
 
 fn expire_all(world: &World) {
-    world.hub().artifacts.values_mut().for_each(|it| it.expired = true);
+    world.hub().artifacts.values_mut().for_each(|artifact| artifact.expired = true);
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_merge_that_lags_the_tip_proves_no_error() {
     let run = world.pull_run(pull, SYNTH);
     world.land(repository, project(&[TOPIC, AUDIT], &[TOPIC, AUDIT]));
     let now = world.hub().now();
-    world.change_run(run, |it| it.created_at = now);
+    world.change_run(run, |run| run.created_at = now);
     world.finish(run);
     assert_eq!(world.expect(pull, "success", &["holds against both"]).conclusions, ["success"]);
     assert_eq!(world.posts(pull), []);
@@ -104,7 +104,7 @@ fn a_stated_commit_settles_the_base_once_github_confirms_it() {
     let run = world.pull_run(pull, SYNTH);
     world.land(repository, project(&[TOPIC, AUDIT], &[TOPIC, AUDIT]));
     let later = world.hub().now() + chrono::TimeDelta::hours(1);
-    world.change_run(run, |it| it.created_at = later);
+    world.change_run(run, |run| run.created_at = later);
     let finish_stating = |run, sha: String| {
         let mut files = world.built(run);
         files.insert("stackseam-commit".to_owned(), sha + "\n");
@@ -173,7 +173,7 @@ fn a_lint_run_changes_no_verdict_and_a_second_attempt_replaces_the_first() {
     world.end(synth, "failure");
     world.expect(pull, "neutral", &["damaged"]);
 
-    world.change_run(synth, |it| it.attempt = 2);
+    world.change_run(synth, |run| run.attempt = 2);
     world.finish(synth);
     world.settle();
     world.end(world.pull_run(pull, LINT), "success");
@@ -185,7 +185,7 @@ fn a_run_of_pull_request_target_is_no_head() {
     let world = World::new();
     let pull = world.open(world.project(base()), safe());
     let run = world.pull_run(pull, SYNTH);
-    world.change_run(run, |it| it.event = "pull_request_target");
+    world.change_run(run, |run| run.event = "pull_request_target");
     world.finish(run);
     world.let_time_pass();
     world.expect(pull, "neutral", &["No workflow ran"]);

@@ -112,7 +112,7 @@ impl Browser {
         stream.read_to_string(&mut answer).unwrap();
         let (head, body) = answer.split_once("\r\n\r\n").unwrap();
         let page = Page { status: head[9..12].parse().unwrap(), head: head.to_owned(), body: body.to_owned() };
-        for (name, value) in page.headers("set-cookie").filter_map(|it| it.split(';').next()?.split_once('=')) {
+        for (name, value) in page.headers("set-cookie").filter_map(|cookie| cookie.split(';').next()?.split_once('=')) {
             self.cookies.insert(name.to_owned(), value.to_owned());
         }
         self.cookies.retain(|_, value| !value.is_empty());

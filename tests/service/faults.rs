@@ -159,7 +159,7 @@ fn webhooks_missed_during_downtime_are_asked_for_again() {
     let pull = world.propose(repository, rename());
     let sent = world.hub().deliveries.len();
     world.start();
-    let arrived = || world.hub().deliveries[sent..].iter().filter(|it| it.status == 202).count();
+    let arrived = || world.hub().deliveries[sent..].iter().filter(|delivery| delivery.status == 202).count();
     eventually("both redeliveries", || (arrived() == 2).then_some(()));
     fails_once(&world, pull);
     assert_eq!(world.requests("/attempts"), 2);
@@ -173,7 +173,7 @@ fn a_webhook_that_failed_many_times_is_still_asked_for() {
     let heard = world.hub().deliveries.len();
     world.hub().app_address = "127.0.0.1:0".to_owned();
     let pull = world.propose(repository, rename());
-    let guids: Vec<_> = world.hub().deliveries[heard..].iter().map(|it| it.guid).collect();
+    let guids: Vec<_> = world.hub().deliveries[heard..].iter().map(|delivery| delivery.guid).collect();
     for guid in guids {
         world.server.sql(&format!("INSERT INTO redeliveries VALUES ('{guid}', 20, now() - interval '61 minutes')"));
     }
@@ -183,7 +183,7 @@ fn a_webhook_that_failed_many_times_is_still_asked_for() {
         (world.server.sql("SELECT guid FROM redeliveries WHERE requests = 21").len() == 2).then_some(())
     });
     let head = world.hub().head(pull);
-    eventually("the check", || world.checks_at(&head).iter().find(|it| it.state() == "failure").map(drop));
+    eventually("the check", || world.checks_at(&head).iter().find(|check| check.state() == "failure").map(drop));
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn a_pass_does_not_hide_the_failure_of_another_pull_request_with_that_head() {
     world.expect(failing, "failure", &[TOPIC]);
     world.open_from(repository, repository, "topic", "release");
     let head = world.hub().head(failing);
-    let states = || world.checks_at(&head).iter().map(|it| it.state().to_owned()).collect::<Vec<_>>();
+    let states = || world.checks_at(&head).iter().map(|check| check.state().to_owned()).collect::<Vec<_>>();
     assert_eq!(states(), ["failure", "failure"]);
 
     world.set_open(failing, false);
@@ -103,7 +103,7 @@ pub fn enqueue(world: &World, repository: i64, pull: i64, behind: Option<&Entry>
     let (base, sha) = {
         let mut hub = world.hub();
         let (base, head) =
-            (behind.map_or_else(|| hub.tip(repository, "main").unwrap(), |it| it.sha.clone()), hub.head(pull));
+            (behind.map_or_else(|| hub.tip(repository, "main").unwrap(), |group| group.sha.clone()), hub.head(pull));
         (base.clone(), hub.merge(&base, &head))
     };
     let branch = format!("gh-readonly-queue/main/pr-{pull}-{base}");

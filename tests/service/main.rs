@@ -5,6 +5,7 @@
 mod appearance;
 mod bases;
 mod browser;
+mod derived;
 mod fake;
 mod faults;
 mod lifecycle;

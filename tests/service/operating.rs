@@ -48,7 +48,7 @@ fn metrics_need_the_token_and_logs_hold_no_secret() {
 
     let log = world.server.log();
     let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(lines.iter().any(|it| it["message"] == "concluded" && it["span"]["repository"] == "acme/platform"));
+    assert!(lines.iter().any(|line| line["message"] == "concluded" && line["span"]["repository"] == "acme/platform"));
     for secret in ["ghs_", "sig=", "PRIVATE KEY", crate::server::SECRET, "Bearer", TOPIC] {
         assert!(!log.contains(secret), "the log holds {secret}");
     }
@@ -93,7 +93,7 @@ fn retention_keeps_the_newest_baseline_and_what_is_open() {
     world.settle();
     let stamps =
         ["pulls updated_at", "checks created_at", "reviews created_at", "snapshots built_at", "artifacts stored_at"];
-    for (table, column) in stamps.iter().filter_map(|it| it.split_once(' ')) {
+    for (table, column) in stamps.iter().filter_map(|stamp| stamp.split_once(' ')) {
         world.server.sql(&format!("UPDATE {table} SET {column} = {column} - interval '8 days'"));
     }
     world.server.stop(Signal::SIGTERM);
@@ -103,6 +103,6 @@ fn retention_keeps_the_newest_baseline_and_what_is_open() {
     assert_eq!(world.server.sql("SELECT pull_number::text FROM reviews"), [open.to_string()]);
     assert_eq!(world.server.sql("SELECT count(*)::text FROM files"), ["2"]);
 
-    world.hub().artifacts.values_mut().for_each(|it| it.expired = true);
+    world.hub().artifacts.values_mut().for_each(|artifact| artifact.expired = true);
     world.expect(world.propose(repository, rename()), "failure", &[TOPIC]);
 }

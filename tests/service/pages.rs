@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::browser::{Browser, OAUTH, PUBLIC_URL};
 use crate::fake::MAINTAINER;
-use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, project, rename, safe};
+use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, base, case, exporter, importer, placed, project, rename, safe};
 use crate::world::World;
 
 const SPARE: &str = "core-SpareArn";
@@ -24,7 +24,7 @@ struct Estate {
 }
 
 fn details(world: &World, pull: i64) -> String {
-    let url = world.check(pull).fields["details_url"].as_str().map(|it| it.replace(PUBLIC_URL, ""));
+    let url = world.check(pull).fields["details_url"].as_str().map(|url| url.replace(PUBLIC_URL, ""));
     url.unwrap()
 }
 
@@ -46,7 +46,7 @@ fn both_forms(review: &str) -> Vec<String> {
 }
 
 fn column(page: &Value, field: &str) -> Value {
-    page["items"].as_array().unwrap().iter().map(|it| it[field].clone()).collect()
+    page["items"].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_member_sees_the_review_the_importers_and_the_graph() {
     let page = browser.get(&review).expect(200, &["prod-till in acme/vault", "acme/vault#", "Name: core-TopicArn"]);
     assert!(
         page.headers("content-security-policy")
-            .any(|it| it.starts_with("default-src 'none'") && !it.contains("unsafe"))
+            .any(|policy| policy.starts_with("default-src 'none'") && !policy.contains("unsafe"))
     );
 
     let exports = browser.json("/api/orgs/acme/exports");
@@ -157,7 +157,7 @@ fn a_forged_state_signs_nobody_in() {
     assert_eq!(page.location(), "/reviews/7");
     assert!(
         page.headers("set-cookie")
-            .all(|it| it.starts_with("__Host-") && it.ends_with("HttpOnly; SameSite=Lax; Secure"))
+            .all(|cookie| cookie.starts_with("__Host-") && cookie.ends_with("HttpOnly; SameSite=Lax; Secure"))
     );
     browser.get(&callback).expect(403, &[]);
     let callback = browser.authorize("member", "//evil.example");
@@ -301,5 +301,37 @@ fn chromium_signs_in_and_finds_no_markup_in_hostile_names() {
         assert!(dom.contains("Sign out") && dom.contains("&lt;img src=x"), "{path}: {dom}\n{log}");
         // Some releases leave `<` as it is in an attribute, so an element is told by its quotes.
         assert!(!dom.contains("<img src=\"") && !log.contains("Content Security Policy"), "{path}: {dom}\n{log}");
+    }
+}
+
+#[test]
+fn a_plans_command_can_be_pasted_at_the_root_of_the_repository() {
+    let world = World::with(&OAUTH);
+    let repository = world.project(case("tests/cases/export-removed-with-its-import/base"));
+    let mut head = case("tests/cases/export-removed-with-its-import/head");
+    let mut browser = Browser::signed_in(&world, "owner", &[repository]);
+    let command = |app: &str| {
+        format!(
+            "aws cloudformation deploy --stack-name app --template-file {app} &amp;&amp;\n\
+             aws cloudformation deploy --stack-name storage --template-file infra/storage.yaml</pre>"
+        )
+    };
+    let review = details(&world, world.propose(repository, head.clone()));
+    browser.get(&review).expect(200, &[&command("infra/app.yaml")]).lacks(&["are relative to"]);
+
+    // With two files of that name, the artifact does not tell which one it holds.
+    head.push(("docs/app.yaml", "title: The app".to_owned()));
+    let review = details(&world, world.propose(repository, head));
+    browser.get(&review).expect(200, &[&command("app.yaml"), "are relative to the contents of <code>templates</code>"]);
+}
+
+#[test]
+fn a_name_that_only_looks_like_another_repositorys_is_shown() {
+    let world = World::with(&OAUTH);
+    let repository = world.project(project(&[r#""made in acme/vault""#], &[]));
+    let review = details(&world, world.propose(repository, project(&[], &[])));
+    let mut browser = Browser::signed_in(&world, "owner", &[repository]);
+    for path in [review.as_str(), "/repos/acme/platform/findings"] {
+        browser.get(path).expect(200, &["<code>made in acme/vault</code>"]).lacks(&["another repository"]);
     }
 }

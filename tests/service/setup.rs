@@ -33,7 +33,7 @@ fn answer(browser: &mut Browser, link: &str, organization: &str, public_url: &st
 fn create_app(browser: &mut Browser, link: &str) -> String {
     let page = answer(browser, link, "acme", PUBLIC_URL).expect(200, &["Merge queues"]);
     // A browser would stop at GitHub's redirect otherwise.
-    assert!(page.headers("content-security-policy").all(|it| it.contains(PUBLIC_URL)), "{}", page.head);
+    assert!(page.headers("content-security-policy").all(|policy| policy.contains(PUBLIC_URL)), "{}", page.head);
     browser.post(&page.value_after("action="), &[("manifest", &page.value_after("name=\"manifest\""))]).location()
 }
 

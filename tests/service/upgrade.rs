@@ -15,9 +15,16 @@ const VAULT: i64 = 3;
 const STORAGE: i64 = 5;
 const SITE: i64 = 7;
 const REVIEWS: std::ops::RangeInclusive<i64> = 1..=10;
+/// The dump has the released checksums, so an edit to a released migration fails the start of the service.
+const RESTORE: &str = concat!("DELETE FROM _sqlx_migrations;\n", include_str!("fixtures/fca6405.sql"));
 
 /// The service on the released database. Dropping the second server ends the Postgres that holds it.
 fn upgraded() -> (World, Server) {
+    upgraded_after("")
+}
+
+/// `change` is SQL that runs on the released database before the upgrade.
+fn upgraded_after(change: &'static str) -> (World, Server) {
     let host = World::new().server;
     host.sql("CREATE DATABASE released");
     let url = host.database_url().replace("/postgres?", "/released?");
@@ -27,9 +34,8 @@ fn upgraded() -> (World, Server) {
         let mut migrator = sqlx::migrate!();
         migrator.migrations.to_mut().truncate(2);
         migrator.run(&pool).await.unwrap();
-        // The dump has the released checksums, so an edit to a released migration fails the start below.
-        let restore = concat!("DELETE FROM _sqlx_migrations;\n", include_str!("fixtures/fca6405.sql"));
-        sqlx::raw_sql(restore).execute(&pool).await.unwrap();
+        sqlx::raw_sql(RESTORE).execute(&pool).await.unwrap();
+        sqlx::raw_sql(change).execute(&pool).await.unwrap();
     });
 
     let github = GitHub::start();
@@ -116,4 +122,37 @@ fn the_waivers_that_were_queued_are_recorded() {
         waivers,
         ["40: agreed with the till team", "55: the other one goes first", "68: accepted with the check's button"]
     );
+}
+
+#[test]
+fn the_released_index_is_rebuilt_from_the_released_templates() {
+    let (world, _host) = upgraded_after("CREATE TABLE released_links AS TABLE links; DELETE FROM links");
+    let rows = |table: &str| world.server.sql(&format!("SELECT {table}::text FROM {table} ORDER BY 1"));
+    assert_eq!(rows("links").len(), 18);
+    assert_eq!(rows("links"), rows("released_links"));
+    assert_eq!(world.server.sql("SELECT count(*)::text FROM repositories WHERE links_version = 0"), ["0"]);
+    assert_eq!(rows("export_events").len(), 9);
+}
+
+#[test]
+fn released_reviews_are_marked_partial_and_released_footprints_stay() {
+    let (world, _host) = upgraded();
+    assert_eq!(world.server.sql("SELECT pull_number::text FROM reviews WHERE partial"), ["109"]);
+    assert_eq!(world.server.sql("SELECT DISTINCT footprint_version::text FROM pulls"), ["1"]);
+    assert_eq!(world.server.sql("SELECT count(*)::text FROM pull_links"), ["24"]);
+}
+
+/// The dump's statements name exactly the columns that the release knows, as the release's own inserts do.
+#[test]
+fn the_release_can_still_write_its_rows_into_the_new_schema() {
+    let host = World::new().server;
+    host.sql("CREATE DATABASE migrated");
+    let reviews: i64 = RUNTIME.block_on(async {
+        let pool = PgPool::connect(&host.database_url().replace("/postgres?", "/migrated?")).await.unwrap();
+        graphile_worker::WorkerUtils::new(pool.clone(), "stackseam_queue").migrate().await.unwrap();
+        sqlx::migrate!().run(&pool).await.unwrap();
+        sqlx::raw_sql(RESTORE).execute(&pool).await.unwrap();
+        sqlx::query_scalar("SELECT count(*) FROM public.reviews").fetch_one(&pool).await.unwrap()
+    });
+    assert_eq!(reviews, *REVIEWS.end());
 }

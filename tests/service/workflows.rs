@@ -107,10 +107,13 @@ fn a_stack_that_two_workflows_build_is_one_stack() {
         let world = World::new();
         let repository = world.repository("acme/platform", true);
         world.commit(repository, "main", with_workflows([base(), config].concat()));
-        [SYNTH, OTHER].map(|it| world.push_run(repository, "main", it)).into_iter().for_each(|run| world.finish(run));
+        [SYNTH, OTHER]
+            .map(|workflow| world.push_run(repository, "main", workflow))
+            .into_iter()
+            .for_each(|run| world.finish(run));
         world.settle();
         let pull = world.open(repository, safe());
-        [SYNTH, OTHER].map(|it| world.pull_run(pull, it)).into_iter().for_each(|run| world.finish(run));
+        [SYNTH, OTHER].map(|workflow| world.pull_run(pull, workflow)).into_iter().for_each(|run| world.finish(run));
         assert_eq!(world.check(pull).conclusions, ["success"]);
         assert_eq!(world.posts(pull), []);
 
@@ -160,7 +163,7 @@ fn runs_for_two_targets_that_state_nothing_give_way_to_a_push_run() {
     pulls.map(|pull| world.pull_run(pull, SYNTH)).into_iter().for_each(|run| world.finish(run));
     assert_eq!(pulls.map(|pull| verdicts(&world, pull)), [["neutral"]; 2]);
     let head = world.hub().head(pulls[0]);
-    assert!(world.checks_at(&head).iter().all(|it| it.text().contains("several targets")));
+    assert!(world.checks_at(&head).iter().all(|check| check.text().contains("several targets")));
 
     world.finish(world.push_run(repository, "topic", SYNTH));
     assert_eq!(pulls.map(|pull| verdicts(&world, pull)), [["neutral", "success"]; 2]);
@@ -237,7 +240,7 @@ fn a_slow_build_reaches_the_commits_that_overtook_it() {
     land_by(&world, repository, unrelated("two"), &[SYNTH]);
     // Safe, since the slow commit has dropped the import.
     let pull = world.open(repository, vec![(NETWORK, exporter(&["core-EventsArn", AUDIT]))]);
-    [SYNTH, OTHER].map(|it| world.pull_run(pull, it)).into_iter().for_each(|run| finish_own(&world, run));
+    [SYNTH, OTHER].map(|workflow| world.pull_run(pull, workflow)).into_iter().for_each(|run| finish_own(&world, run));
     let alone = propose_by(&world, repository, vec![(NETWORK, exporter(&["core-OtherArn", AUDIT]))], SYNTH);
     world.expect(alone, "in_progress", &["templates of the base"]);
 

@@ -194,8 +194,8 @@ impl World {
 
     pub fn push_to(&self, pull: i64, files: Files) {
         let (repository, branch) = {
-            let it = &self.hub().pulls[&pull];
-            (it.head_repository, it.branch.clone())
+            let pull = &self.hub().pulls[&pull];
+            (pull.head_repository, pull.branch.clone())
         };
         self.commit(repository, &branch, files);
         self.pull_event(pull, "synchronize", Value::Null);
@@ -261,7 +261,7 @@ impl World {
     }
 
     pub fn end(&self, run: i64, conclusion: &'static str) {
-        self.change_run(run, |it| it.conclusion = Some(conclusion));
+        self.change_run(run, |run| run.conclusion = Some(conclusion));
         let (repository, body) = {
             let hub = self.hub();
             (hub.runs[&run].repository, hub.run_json(run))
@@ -277,7 +277,7 @@ impl World {
     /// Once the App is idle.
     pub fn checks_at(&self, sha: &str) -> Vec<Check> {
         self.settle();
-        self.hub().checks.iter().filter(|it| it.fields["head_sha"] == sha).cloned().collect()
+        self.hub().checks.iter().filter(|check| check.fields["head_sha"] == sha).cloned().collect()
     }
 
     /// The one check of a pull request's head, once the App is idle.
@@ -302,11 +302,11 @@ impl World {
 
     pub fn posts(&self, pull: i64) -> Vec<Post> {
         self.settle();
-        self.hub().posts.iter().filter(|it| it.pull == pull).cloned().collect()
+        self.hub().posts.iter().filter(|post| post.pull == pull).cloned().collect()
     }
 
     pub fn posts_of(&self, pull: i64, kind: Kind) -> Vec<Post> {
-        self.posts(pull).into_iter().filter(|it| it.kind == kind).collect()
+        self.posts(pull).into_iter().filter(|post| post.kind == kind).collect()
     }
 
     pub fn rerequest(&self, pull: i64) {

@@ -4,15 +4,45 @@ use axum::http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Id, Repo, Result};
+use super::api::RepositoryApi;
+use super::client::Result;
+use super::common::Identified;
+use crate::service::ids::{CheckRunId, CommitSha};
+use crate::service::model::Conclusion;
 
 pub const NAME: &str = "stackseam";
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(tag = "status", content = "conclusion", rename_all = "snake_case")]
+pub enum CheckStatus {
+    #[default]
+    InProgress,
+    Completed(CheckConclusion),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckConclusion {
+    Success,
+    Failure,
+    Neutral,
+    Cancelled,
+}
+
+impl From<Conclusion> for CheckConclusion {
+    fn from(conclusion: Conclusion) -> Self {
+        match conclusion {
+            Conclusion::Success => Self::Success,
+            Conclusion::Failure => Self::Failure,
+            Conclusion::Neutral => Self::Neutral,
+        }
+    }
+}
+
 #[derive(Debug, Default, Serialize)]
 pub struct CheckRun {
-    pub status: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub conclusion: Option<&'static str>,
+    #[serde(flatten)]
+    pub status: CheckStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details_url: Option<String>,
     pub output: Output,
@@ -34,11 +64,21 @@ pub struct Annotation {
     pub path: String,
     pub start_line: usize,
     pub end_line: usize,
-    pub annotation_level: Option<String>,
+    pub annotation_level: Option<AnnotationLevel>,
     pub title: Option<String>,
     pub message: Option<String>,
 }
 
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AnnotationLevel {
+    Failure,
+    Warning,
+    #[serde(other)]
+    Notice,
+}
+
+/// A button on a check run.
 #[derive(Debug, Serialize)]
 pub struct Action {
     pub label: &'static str,
@@ -46,37 +86,37 @@ pub struct Action {
     pub identifier: String,
 }
 
-impl Repo {
-    /// The App's check run on a commit that carries this `external_id`.
-    pub async fn find_check(&self, sha: &str, external_id: &str) -> Result<Option<i64>> {
+impl RepositoryApi {
+    /// Finds the App's check run on a commit that carries this `external_id`.
+    pub async fn find_check(&self, sha: &CommitSha, external_id: &str) -> Result<Option<CheckRunId>> {
         #[derive(Deserialize)]
         struct Page {
-            check_runs: Vec<Known>,
+            check_runs: Vec<Listed>,
         }
         #[derive(Deserialize)]
-        struct Known {
-            id: i64,
+        struct Listed {
+            id: CheckRunId,
             external_id: Option<String>,
         }
         let route = format!("commits/{sha}/check-runs?check_name={NAME}&filter=all&app_id={}", self.app_id);
-        let known = self.client.pages(&self.route(route), |page: Page| page.check_runs, |_| true).await?;
-        Ok(known.into_iter().filter(|it| it.external_id.as_deref() == Some(external_id)).map(|it| it.id).max())
+        let listed = self.client.pages(&self.route(route), |page: Page| page.check_runs, |_| true).await?;
+        Ok(listed.into_iter().filter(|run| run.external_id.as_deref() == Some(external_id)).map(|run| run.id).max())
     }
 
-    pub async fn create_check(&self, sha: &str, external_id: &str, check: &CheckRun) -> Result<i64> {
+    pub async fn create_check(&self, sha: &CommitSha, external_id: &str, check: &CheckRun) -> Result<CheckRunId> {
         let mut body = json!(check);
-        for (key, value) in [("name", NAME), ("head_sha", sha), ("external_id", external_id)] {
+        for (key, value) in [("name", NAME), ("head_sha", sha.as_str()), ("external_id", external_id)] {
             body[key] = Value::from(value);
         }
-        self.client.write(Method::POST, &self.route("check-runs"), &body).await.map(|it: Id| it.id)
+        self.client.write(Method::POST, &self.route("check-runs"), &body).await.map(|created: Identified<_>| created.id)
     }
 
-    pub async fn update_check(&self, id: i64, check: &CheckRun) -> Result<()> {
+    pub async fn update_check(&self, id: CheckRunId, check: &CheckRun) -> Result<()> {
         let route = self.route(format!("check-runs/{id}"));
-        self.client.write::<Id>(Method::PATCH, &route, &json!(check)).await.map(drop)
+        self.client.write::<Identified<CheckRunId>>(Method::PATCH, &route, &json!(check)).await.map(drop)
     }
 
-    pub async fn annotations(&self, id: i64) -> Result<Vec<Annotation>> {
+    pub async fn annotations(&self, id: CheckRunId) -> Result<Vec<Annotation>> {
         self.client.list(&self.route(format!("check-runs/{id}/annotations"))).await
     }
 }

@@ -12,11 +12,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::analysis::text::shortened;
+use crate::service::ids::InstallationId;
 use crate::service::metrics::Metrics;
 use crate::service::model::Time;
 
 const ANSWER_BYTES: usize = 64 << 20;
-/// Pauses before a read is tried again. A write is left to its job, which first looks whether it took effect.
+/// A read is tried again after each of these pauses. A write is left to its job, which first looks whether it took effect.
 const READ_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_secs(1)];
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -41,13 +42,13 @@ impl Error {
         matches!(self, Self::Refused { status, .. } if status.as_u16() == code)
     }
 
-    fn may_pass(&self) -> bool {
+    fn is_transient(&self) -> bool {
         matches!(self, Self::Transport(_)) || matches!(self, Self::Refused { status, .. } if status.is_server_error())
     }
 
     /// Names the innermost cause only: octocrab's own messages carry backtraces.
     pub(super) fn transport(error: &(dyn std::error::Error + 'static)) -> Self {
-        let cause = std::iter::successors(Some(error), |it| it.source()).last().unwrap_or(error).to_string();
+        let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
         Self::Transport(cause.lines().next().unwrap_or_default().to_owned())
     }
 }
@@ -59,6 +60,7 @@ impl From<octocrab::Error> for Error {
         let headers = source.headers.clone().unwrap_or_default();
         match source.status_code {
             StatusCode::NOT_FOUND => Self::Uninstalled,
+            // GitHub has no code for a suspension, and tells it from other refusals only in the message.
             StatusCode::FORBIDDEN if source.message.contains("suspended") => Self::Suspended,
             status => refusal(status, &headers, "the request for a token".to_owned(), source.message),
         }
@@ -74,6 +76,7 @@ fn refusal(status: StatusCode, headers: &HeaderMap, request: String, message: St
         _ if !matches!(status.as_u16(), 403 | 429) => None,
         (Some(seconds), _) => Some(seconds),
         (_, Some(0)) => Some(number(headers, "x-ratelimit-reset").map_or(60, |reset| reset - Utc::now().timestamp())),
+        // A secondary rate limit may come with neither header, and GitHub then asks for a wait of a minute.
         _ => (status == StatusCode::TOO_MANY_REQUESTS || message.contains("rate limit")).then_some(60),
     };
     match wait {
@@ -92,22 +95,22 @@ pub(super) fn optional<T>(outcome: Result<T>, absent: &[u16]) -> Result<Option<T
 
 pub struct Client {
     octocrab: Octocrab,
-    installation: Option<i64>,
-    /// In seconds since the epoch. It stops this instance's running jobs; the store tells the other instances.
+    installation: Option<InstallationId>,
+    /// A rate limit holds until this Unix time. It stops this instance's running jobs; the store tells other instances.
     paused_until: AtomicI64,
     metrics: Arc<Metrics>,
 }
 
 impl Client {
-    pub(super) fn new(octocrab: Octocrab, installation: Option<i64>, metrics: Arc<Metrics>) -> Self {
+    pub(super) fn new(octocrab: Octocrab, installation: Option<InstallationId>, metrics: Arc<Metrics>) -> Self {
         Self { octocrab, installation, paused_until: AtomicI64::new(0), metrics }
     }
 
-    pub(super) fn for_installation(&self, id: i64) -> Result<Self> {
-        Ok(Self::new(self.octocrab.installation((id as u64).into())?, Some(id), self.metrics.clone()))
+    pub(super) fn for_installation(&self, id: InstallationId) -> Result<Self> {
+        Ok(Self::new(self.octocrab.installation((id.0 as u64).into())?, Some(id), self.metrics.clone()))
     }
 
-    /// One request, whose answer is a success.
+    /// Sends one request, and turns any answer but a success into an error.
     async fn send(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Response<Body>> {
         let paused = DateTime::from_timestamp(self.paused_until.load(Ordering::Relaxed), 0);
         if let Some(until) = paused.filter(|until| *until > Utc::now()) {
@@ -140,7 +143,7 @@ impl Client {
     pub(super) async fn open(&self, route: &str) -> Result<Response<Body>> {
         for pause in READ_PAUSES {
             match self.send(Method::GET, route, None).await {
-                Err(error) if error.may_pass() => tokio::time::sleep(pause).await,
+                Err(error) if error.is_transient() => tokio::time::sleep(pause).await,
                 outcome => return outcome,
             }
         }
@@ -172,7 +175,7 @@ impl Client {
         Ok(all)
     }
 
-    /// Every item of a list that comes as a plain array.
+    /// Returns every item of a list that comes as a plain array.
     pub(super) async fn list<T: DeserializeOwned>(&self, route: &str) -> Result<Vec<T>> {
         self.pages(route, |page: Vec<T>| page, |_| true).await
     }

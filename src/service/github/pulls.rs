@@ -5,28 +5,38 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::client::optional;
-use super::{Id, Repo, Result, User, escaped};
+use super::api::RepositoryApi;
+use super::client::{Result, optional};
+use super::common::{Identified, User, escaped};
+use crate::service::ids::{CommitSha, PostId, PullNumber, RepositoryId};
 use crate::service::model::{Pull, Repository, Time};
 
 /// A pull request as the API and webhooks give it.
 #[derive(Deserialize)]
 pub struct PullRequest {
-    number: i64,
+    number: PullNumber,
     title: String,
-    state: String,
+    state: PullState,
     user: Option<User>,
     head: Head,
     pub base: Base,
     updated_at: Time,
 }
 
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum PullState {
+    Open,
+    #[serde(other)]
+    Closed,
+}
+
 #[derive(Deserialize)]
 struct Head {
-    sha: String,
+    sha: CommitSha,
     #[serde(rename = "ref")]
     branch: String,
-    repo: Option<Id>,
+    repo: Option<Identified<RepositoryId>>,
 }
 
 /// Its `sha` is left out: GitHub lets it go stale.
@@ -38,36 +48,55 @@ pub struct Base {
 }
 
 impl From<PullRequest> for Pull {
-    fn from(it: PullRequest) -> Self {
+    fn from(pull: PullRequest) -> Self {
         Self {
-            number: it.number,
-            title: it.title,
-            author: it.user.map_or_else(|| "ghost".to_owned(), |user| user.login),
-            open: it.state == "open",
-            head_sha: it.head.sha,
-            head_branch: it.head.branch,
-            head_repository_id: it.head.repo.map(|repo| repo.id),
-            base_branch: it.base.branch,
+            number: pull.number,
+            title: pull.title,
+            author: pull.user.map_or_else(|| "ghost".to_owned(), |user| user.login),
+            open: pull.state == PullState::Open,
+            head_sha: pull.head.sha,
+            head_branch: pull.head.branch,
+            head_repository_id: pull.head.repo.map(|repo| repo.id),
+            base_branch: pull.base.branch,
             former_base_branch: None,
             retargeted_at: None,
-            updated_at: it.updated_at,
+            updated_at: pull.updated_at,
         }
     }
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct File {
-    pub filename: String,
-    pub previous_filename: Option<String>,
-    pub status: String,
+pub struct ChangedFile {
+    #[serde(rename = "filename")]
+    pub path: String,
+    #[serde(rename = "previous_filename")]
+    pub previous_path: Option<String>,
+    pub status: FileStatus,
     /// Binary and very large files have none.
     pub patch: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Removed,
+    /// It was added, modified, renamed or copied.
+    #[serde(other)]
+    Present,
+}
+
+/// GitHub shows the base on the left of a diff.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum DiffSide {
+    Left,
+    Right,
 }
 
 /// A review, or a comment on a line.
 #[derive(Debug, Deserialize)]
 pub struct Post {
-    pub id: i64,
+    pub id: PostId,
     pub body: Option<String>,
     pub user: Option<User>,
 }
@@ -77,58 +106,64 @@ pub struct LineComment {
     pub path: String,
     pub body: String,
     pub line: usize,
-    pub side: &'static str,
+    pub side: DiffSide,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub start_side: Option<&'static str>,
+    pub start_side: Option<DiffSide>,
 }
 
-impl Repo {
-    pub async fn pull(&self, number: i64) -> Result<Option<PullRequest>> {
+impl RepositoryApi {
+    pub async fn pull(&self, number: PullNumber) -> Result<Option<PullRequest>> {
         optional(self.client.get(&self.route(format!("pulls/{number}"))).await, &[404])
     }
 
-    /// The open pull requests from a branch, a fork's included.
+    /// Returns the open pull requests from a branch, a fork's included.
     pub async fn pulls_from(&self, owner: &str, branch: &str) -> Result<Vec<PullRequest>> {
         self.client.list(&self.route(format!("pulls?state=open&head={}:{}", escaped(owner), escaped(branch)))).await
     }
 
-    /// The hundred open pull requests that changed last.
+    /// Returns the hundred open pull requests that changed last.
     pub async fn recent_pulls(&self) -> Result<Vec<PullRequest>> {
         self.client.pages(&self.route("pulls?state=open&sort=updated&direction=desc"), |page| page, |_| false).await
     }
 
-    pub async fn changed_files(&self, number: i64) -> Result<Vec<File>> {
+    pub async fn changed_files(&self, number: PullNumber) -> Result<Vec<ChangedFile>> {
         let files = self.client.list(&self.route(format!("pulls/{number}/files"))).await;
-        // 422: the diff is too large for GitHub to make.
+        // GitHub answers 422 when the diff is too large for it to make.
         Ok(optional(files, &[422])?.unwrap_or_default())
     }
 
-    pub async fn reviews(&self, number: i64) -> Result<Vec<Post>> {
+    pub async fn reviews(&self, number: PullNumber) -> Result<Vec<Post>> {
         self.client.list(&self.route(format!("pulls/{number}/reviews"))).await
     }
 
-    pub async fn line_comments(&self, number: i64) -> Result<Vec<Post>> {
+    pub async fn line_comments(&self, number: PullNumber) -> Result<Vec<Post>> {
         self.client.list(&self.route(format!("pulls/{number}/comments"))).await
     }
 
-    pub async fn post_review(&self, number: i64, sha: &str, body: &str, comments: &[LineComment]) -> Result<()> {
+    pub async fn post_review(
+        &self,
+        number: PullNumber,
+        sha: &CommitSha,
+        body: &str,
+        comments: &[LineComment],
+    ) -> Result<()> {
         // Without `event`, the review stays pending and nobody sees it.
         let review = json!({ "commit_id": sha, "event": "COMMENT", "body": body, "comments": comments });
         let route = self.route(format!("pulls/{number}/reviews"));
         self.client.write::<IgnoredAny>(Method::POST, &route, &review).await.map(drop)
     }
 
-    pub async fn edit_review(&self, number: i64, id: i64, body: &str) -> Result<()> {
+    pub async fn edit_review(&self, number: PullNumber, id: PostId, body: &str) -> Result<()> {
         self.put_body(Method::PUT, &format!("pulls/{number}/reviews/{id}"), body).await
     }
 
-    pub async fn edit_line_comment(&self, id: i64, body: &str) -> Result<()> {
+    pub async fn edit_line_comment(&self, id: PostId, body: &str) -> Result<()> {
         self.put_body(Method::PATCH, &format!("pulls/comments/{id}"), body).await
     }
 
-    pub async fn post_comment(&self, number: i64, body: &str) -> Result<()> {
+    pub async fn post_comment(&self, number: PullNumber, body: &str) -> Result<()> {
         self.put_body(Method::POST, &format!("issues/{number}/comments"), body).await
     }
 

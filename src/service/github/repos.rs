@@ -4,22 +4,25 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
-use super::client::optional;
-use super::{Error, Repo, Result, escaped};
+use super::api::RepositoryApi;
+use super::client::{Error, Result, optional};
+use super::common::escaped;
+use crate::service::ids::CommitSha;
 use crate::service::model::{Repository, Time};
 
 /// A branch's tip moved.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Push {
-    pub after: String,
+    pub after: CommitSha,
     pub timestamp: Time,
 }
 
 #[derive(Deserialize)]
 struct Sha {
-    sha: String,
+    sha: CommitSha,
 }
 
+/// What GitHub answers when asked for a file. The `answers` table holds this JSON form.
 #[derive(Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
 pub enum Content {
     Absent,
@@ -28,8 +31,8 @@ pub enum Content {
     Text(String),
 }
 
-impl Repo {
-    /// `None` if the App can no longer see it.
+impl RepositoryApi {
+    /// Returns `None` if the App can no longer see it.
     pub async fn describe(&self) -> Result<Option<Repository>> {
         optional(self.client.get(&self.root).await, &[404])
     }
@@ -44,18 +47,18 @@ impl Repo {
         let route = self.route(format!("contents/{}?ref={}", steps.join("/"), escaped(reference)));
         // A folder or a submodule comes in another shape.
         let answer = optional(self.client.get::<serde_json::Value>(&route).await, &[404])?;
-        match answer.and_then(|it| File::deserialize(it).ok()) {
+        match answer.and_then(|answer| File::deserialize(answer).ok()) {
             None => Ok(Content::Absent),
             Some(file) if file.encoding != "base64" => Ok(Content::TooLarge),
             Some(file) => {
                 let bytes =
-                    BASE64_STANDARD.decode(file.content.replace('\n', "")).map_err(|it| Error::transport(&it))?;
+                    BASE64_STANDARD.decode(file.content.replace('\n', "")).map_err(|error| Error::transport(&error))?;
                 Ok(Content::Text(encoding_rs::UTF_8.decode(&bytes).0.into_owned()))
             }
         }
     }
 
-    /// The paths of a commit's files, as far as GitHub lists them in one answer.
+    /// Returns the paths of a commit's files, as far as GitHub lists them in one answer.
     pub async fn paths(&self, reference: &str) -> Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Tree {
@@ -67,52 +70,56 @@ impl Repo {
         }
         let route = self.route(format!("git/trees/{}?recursive=1", escaped(reference)));
         let tree: Option<Tree> = optional(self.client.get(&route).await, &[404, 409])?;
-        Ok(tree.into_iter().flat_map(|it| it.tree).map(|entry| entry.path).collect())
+        Ok(tree.into_iter().flat_map(|listing| listing.tree).map(|entry| entry.path).collect())
     }
 
-    /// A branch's pushes, newest first, back to one made before `since` if there is one within a thousand.
-    /// Empty on a server that keeps no such log.
+    /// Returns a branch's pushes, newest first, back to one made before `since` if there is one within a thousand.
+    /// The list is empty on a server that keeps no such log.
     pub async fn pushes(&self, branch: &str, since: Time) -> Result<Vec<Push>> {
         let route = self.route(format!("activity?ref={}", escaped(&format!("refs/heads/{branch}"))));
         let more = |all: &[Push]| all.len() < 1000 && all.last().is_some_and(|push| push.timestamp >= since);
         let pushes = optional(self.client.pages(&route, |page: Vec<Push>| page, more).await, &[404])?;
-        // A deletion is logged with a commit of zeros.
-        Ok(pushes.into_iter().flatten().filter(|push| push.after.bytes().any(|digit| digit != b'0')).collect())
+        Ok(pushes.into_iter().flatten().filter(|push| !push.after.is_null()).collect())
     }
 
-    pub async fn tip(&self, branch: &str) -> Result<Option<String>> {
+    pub async fn tip(&self, branch: &str) -> Result<Option<CommitSha>> {
         #[derive(Deserialize)]
         struct Branch {
             commit: Sha,
         }
         let branch = self.client.get::<Branch>(&self.route(format!("branches/{}", escaped(branch)))).await;
-        Ok(optional(branch, &[404])?.map(|it| it.commit.sha))
+        Ok(optional(branch, &[404])?.map(|branch| branch.commit.sha))
     }
 
-    /// Empty for a commit that the repository does not have.
-    pub async fn parents(&self, sha: &str) -> Result<Vec<String>> {
+    /// Returns none for a commit that the repository does not have.
+    pub async fn parents(&self, sha: &CommitSha) -> Result<Vec<CommitSha>> {
         #[derive(Deserialize)]
         struct Commit {
             parents: Vec<Sha>,
         }
-        let commit = self.client.get::<Commit>(&self.route(format!("git/commits/{}", escaped(sha)))).await;
-        Ok(optional(commit, &[404, 422])?.into_iter().flat_map(|it| it.parents).map(|it| it.sha).collect())
+        let commit = self.client.get::<Commit>(&self.route(format!("git/commits/{}", escaped(sha.as_str())))).await;
+        Ok(optional(commit, &[404, 422])?
+            .into_iter()
+            .flat_map(|commit| commit.parents)
+            .map(|parent| parent.sha)
+            .collect())
     }
 
-    /// A commit and up to 99 of its ancestors, newest first.
-    pub async fn history(&self, sha: &str) -> Result<Vec<String>> {
-        let route = self.route(format!("commits?sha={}", escaped(sha)));
+    /// Returns a commit and up to 99 of its ancestors, newest first.
+    pub async fn history(&self, sha: &CommitSha) -> Result<Vec<CommitSha>> {
+        let route = self.route(format!("commits?sha={}", escaped(sha.as_str())));
         let commits = optional(self.client.pages(&route, |page: Vec<Sha>| page, |_| false).await, &[404, 422])?;
-        Ok(commits.into_iter().flatten().map(|it| it.sha).collect())
+        Ok(commits.into_iter().flatten().map(|commit| commit.sha).collect())
     }
 
-    pub async fn merge_base(&self, left: &str, right: &str) -> Result<Option<String>> {
+    pub async fn merge_base(&self, left: &CommitSha, right: &CommitSha) -> Result<Option<CommitSha>> {
         #[derive(Deserialize)]
         struct Comparison {
             merge_base_commit: Sha,
         }
-        let route = self.route(format!("compare/{}...{}?per_page=1", escaped(left), escaped(right)));
-        Ok(optional(self.client.get::<Comparison>(&route).await, &[404])?.map(|it| it.merge_base_commit.sha))
+        let route = self.route(format!("compare/{}...{}?per_page=1", escaped(left.as_str()), escaped(right.as_str())));
+        Ok(optional(self.client.get::<Comparison>(&route).await, &[404])?
+            .map(|comparison| comparison.merge_base_commit.sha))
     }
 
     pub async fn may_write(&self, login: &str) -> Result<bool> {
@@ -123,6 +130,6 @@ impl Repo {
         }
         let route = self.route(format!("collaborators/{}/permission", escaped(login)));
         let access = optional(self.client.get::<Access>(&route).await, &[404])?;
-        Ok(access.is_some_and(|it| matches!(it.permission.as_str(), "admin" | "write")))
+        Ok(access.is_some_and(|access| matches!(access.permission.as_str(), "admin" | "write")))
     }
 }

@@ -13,18 +13,19 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::client::optional;
-use super::{Client, Error, Id, Result, User};
+use super::client::{Client, Error, Result, optional};
+use super::common::{Identified, User};
 use crate::analysis::text::shortened;
+use crate::service::ids::{InstallationId, RepositoryId};
 use crate::service::metrics::Metrics;
 use crate::service::model::Repository;
-use crate::service::registration::OAuthClient;
+use crate::service::settings::OAuthClient;
 
 const ANSWER_BYTES: usize = 1 << 20;
 
-/// Holds no credentials, so it serves before the App has any.
+/// It holds no credentials, so it serves before the App has any.
 pub struct Site {
-    /// Without a closing slash.
+    /// It has no closing slash.
     pub url: String,
     pub(super) api: Octocrab,
     web: Octocrab,
@@ -94,27 +95,30 @@ impl Person {
         self.0.get("/user").await.map(|user: User| user.login)
     }
 
-    /// The App's repositories to which the person has access as an owner, a member or a collaborator.
-    pub async fn repositories(&self) -> Result<Vec<i64>> {
+    /// Returns the App's repositories to which the person has access as an owner, a member or a collaborator.
+    pub async fn repositories(&self) -> Result<Vec<RepositoryId>> {
         #[derive(Deserialize)]
-        struct Page {
+        struct Page<Id> {
             #[serde(alias = "installations")]
-            repositories: Vec<Id>,
+            repositories: Vec<Identified<Id>>,
         }
-        let ids = |page: Page| page.repositories.into_iter().map(|it| it.id).collect::<Vec<_>>();
+        fn ids<Id>(page: Page<Id>) -> Vec<Id> {
+            page.repositories.into_iter().map(|entry| entry.id).collect()
+        }
         let mut all = Vec::new();
-        for installation in self.0.pages("/user/installations", ids, |_| true).await? {
-            let listed = self.0.pages(&format!("/user/installations/{installation}/repositories"), ids, |_| true).await;
+        for installation in self.0.pages("/user/installations", ids::<InstallationId>, |_| true).await? {
+            let route = format!("/user/installations/{installation}/repositories");
+            let listed = self.0.pages(&route, ids::<RepositoryId>, |_| true).await;
             // One that is suspended, or behind a single sign-on that has lapsed, must not hide the others.
             all.extend(optional(listed, &[403, 404])?.unwrap_or_default());
         }
         Ok(all)
     }
 
-    /// For a repository that is not on that list, as a public one is not for a contributor from outside.
+    /// Asks about a repository that `repositories` does not list, such as a public one for an outside contributor.
     pub async fn can_read(&self, repository: &Repository) -> Result<bool> {
-        let found = self.0.get::<Id>(&format!("/repos/{}", repository.full_name)).await;
-        Ok(optional(found, &[403, 404, 451])?.is_some_and(|it| it.id == repository.id))
+        let found = self.0.get::<Identified<RepositoryId>>(&format!("/repos/{}", repository.full_name)).await;
+        Ok(optional(found, &[403, 404, 451])?.is_some_and(|found| found.id == repository.id))
     }
 }
 

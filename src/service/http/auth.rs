@@ -14,20 +14,22 @@ use maud::html;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
-use super::Unavailable;
+use super::error::Unavailable;
 use super::html::{notice, sentence};
-use crate::service::github::Error;
-use crate::service::github::escaped;
+use crate::service::app::App;
 use crate::service::github::site::Person;
+use crate::service::github::{Error, escaped};
+use crate::service::ids::RepositoryId;
 use crate::service::model::Repository;
-use crate::service::store::sessions::{Resumed, Session};
-use crate::service::{App, secret};
+use crate::service::secret;
+use crate::service::store::sessions::{ResumedSession, Session};
 
-/// How long someone who loses a repository on GitHub may still see it here.
+/// Someone who loses a repository on GitHub may still see it here for this long.
 const ACCESS_FRESH: TimeDelta = TimeDelta::minutes(5);
-/// As long as the token that GitHub gives.
+/// A session lasts as long as the token that GitHub gives.
 const SESSION: Cookie = Cookie { name: "stackseam_session", life: TimeDelta::hours(8) };
-/// Ties the way back from GitHub to the browser that set out: the state, a dot, and the page to return to.
+/// This cookie proves that the browser that comes back from GitHub is the one that began the sign-in. It holds the
+/// OAuth state, a dot, and the page to return to.
 const ATTEMPT: Cookie = Cookie { name: "stackseam_sign_in", life: TimeDelta::minutes(15) };
 
 struct Cookie {
@@ -36,7 +38,7 @@ struct Cookie {
 }
 
 impl Cookie {
-    /// The name and the extra attribute. With the prefix, a neighbouring subdomain cannot plant the cookie.
+    /// Returns the name and the extra attribute. With the prefix, a neighbouring subdomain cannot plant the cookie.
     fn form(&self, app: &App) -> (String, &'static str) {
         match &app.settings.public_url {
             Some(url) if url.starts_with("https:") => (format!("__Host-{}", self.name), "; Secure"),
@@ -62,8 +64,8 @@ impl Cookie {
 /// Someone who is signed in.
 pub struct Viewer {
     pub login: String,
-    /// Those to which GitHub lists the person as having access.
-    pub repositories: Vec<i64>,
+    /// GitHub lists the person as having access to these.
+    pub repositories: Vec<RepositoryId>,
     person: Person,
 }
 
@@ -71,7 +73,9 @@ impl Viewer {
     pub async fn of(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
         let Some(cookie) = SESSION.read(app, headers) else { return Ok(None) };
         let hash = secret::hash(cookie);
-        let Some(Resumed { session, stale }) = app.store.session(&hash, ACCESS_FRESH).await? else { return Ok(None) };
+        let Some(ResumedSession { session, stale }) = app.store.session(&hash, ACCESS_FRESH).await? else {
+            return Ok(None);
+        };
         let Some(token) = secret::decrypt(cookie, &session.token) else { return Ok(None) };
         let person = app.site.person(String::from_utf8(token)?.into())?;
         let mut repositories = session.repositories;
@@ -104,7 +108,7 @@ pub fn routes() -> Router<Arc<App>> {
         .route("/auth/logout", post(logout))
 }
 
-/// What a stranger sees in place of any page, whether or not there is one.
+/// A stranger sees this in place of any page, whether or not there is one.
 pub fn invitation(app: &App, next: &str) -> Response {
     if app.settings.oauth.is_none() {
         let text = "Whoever runs this service can turn it on by setting `GITHUB_CLIENT_ID` and `GITHUB_CLIENT_SECRET`.";
@@ -123,7 +127,7 @@ fn sign_in_button(app: &App, next: &str) -> maud::Markup {
     html! { a.button href={ (origin) "/auth/login?next=" (escaped(next)) } { "Sign in with GitHub" } }
 }
 
-/// The path if it stays on this site, and else the first page.
+/// Returns the path if it stays on this site, and else the first page.
 fn local(path: &str) -> &str {
     let is_plain = path.len() <= 2000 && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if is_plain && path.starts_with('/') && !path.starts_with("//") { path } else { "/" }
@@ -155,7 +159,7 @@ async fn callback(
     let failed = |why: &str, next: &str| {
         Ok(notice(StatusCode::FORBIDDEN, "You are not signed in", &html! { p { (why) } (sign_in_button(&app, next)) }))
     };
-    let attempt = ATTEMPT.read(&app, &headers).and_then(|it| it.split_once('.'));
+    let attempt = ATTEMPT.read(&app, &headers).and_then(|cookie| cookie.split_once('.'));
     let Some((_, next)) = attempt.filter(|(state, _)| secret::hash(state) == secret::hash(&query.state)) else {
         return failed("This sign-in did not start in this browser, or it took too long.", "/");
     };

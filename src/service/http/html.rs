@@ -61,17 +61,17 @@ pub fn document(title: &str, bar: &Markup, main: &Markup) -> Markup {
     }
 }
 
-/// A page that says one thing.
+/// Makes a page that says one thing.
 pub fn notice(status: StatusCode, title: &str, body: &Markup) -> Response {
     (status, document(title, &html! {}, &html! { section.card.narrow { h1 { (title) } (body) } })).into_response()
 }
 
-/// A name that someone else chose.
+/// Shows a name that someone else chose.
 pub fn code(text: &str) -> Markup {
     html! { code { (printable(text)) } }
 }
 
-/// One of our sentences, in which users' text stands between backticks.
+/// Shows one of our sentences, in which users' text stands between backticks.
 pub fn sentence(text: &str) -> Markup {
     html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { (code(part)) } @else { (printable(part)) } } }
 }

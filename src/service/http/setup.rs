@@ -18,21 +18,23 @@ use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use url::{Host, Url};
 
-use super::Unavailable;
+use super::error::Unavailable;
 use super::html::{self, POLICY, STYLESHEET, notice, sentence};
 use crate::service::github::site::Site;
 use crate::service::metrics::Metrics;
 use crate::service::registration::{EVENTS, PERMISSIONS, Registration, manifest};
+use crate::service::secret;
 use crate::service::settings::Settings;
+use crate::service::shutdown::Shutdown;
 use crate::service::store::Store;
-use crate::service::{Shutdown, secret};
+use crate::service::store::registration::Ticket;
 
 const LINK_LIFE: TimeDelta = TimeDelta::hours(24);
-/// GitHub allows the flow as long.
+/// GitHub allows an hour for the manifest flow.
 const STATE_LIFE: TimeDelta = TimeDelta::hours(1);
-/// The longest name that GitHub takes for an App.
+/// GitHub takes no longer name for an App.
 const LONGEST_NAME: usize = 34;
-/// How soon an instance notices that the App was registered, through itself or another.
+/// An instance notices this soon that the App was registered, through itself or another.
 const POLL: Duration = Duration::from_millis(250);
 
 struct Setup {
@@ -57,14 +59,15 @@ pub async fn complete(
         // Both servers accept from one socket, so that no request is refused between them.
         let socket = listener.into_std()?;
         let _serving = serve(settings, TcpListener::from_std(socket.try_clone()?)?, store).await?;
-        while !store.registration().await.is_ok_and(|it| it.is_some()) {
+        while !store.registration().await.is_ok_and(|stored| stored.is_some()) {
             tokio::select! { () = tokio::time::sleep(POLL) => {}, () = shutdown.clone().requested() => return Ok(None) }
         }
         listener = TcpListener::from_std(socket)?;
     }
     if let Some((registration, encrypted)) = Registration::load(store, settings).await? {
-        if let (false, (content, true)) = (encrypted, registration.stored_form(settings.encryption_key.as_ref())?) {
-            store.encrypt_registration(&content).await?;
+        let renewed = registration.stored_form(settings.encryption_key.as_ref())?;
+        if renewed.encrypted && !encrypted {
+            store.encrypt_registration(&renewed.content).await?;
         }
         registration.apply(settings)?;
     }
@@ -74,9 +77,9 @@ pub async fn complete(
 /// Prints the link, and serves until the result is dropped.
 async fn serve(settings: &Settings, listener: TcpListener, store: &Store) -> Result<oneshot::Sender<()>> {
     let (token, address) = (secret::token()?, listener.local_addr()?);
-    store.add_ticket(&secret::hash(&token), None, LINK_LIFE).await?;
+    store.add_ticket(&secret::hash(&token), &Ticket::Link, LINK_LIFE).await?;
     let origin = settings.public_url.clone().unwrap_or_else(|| local_url(address));
-    // On standard output, apart from the log.
+    // The link goes to standard output, so that it stays out of the log.
     writeln!(
         std::io::stdout(),
         "\nstackseam has no GitHub App yet. To register one, open this link within {} hours:\n\n    \
@@ -114,7 +117,7 @@ fn local_url(address: SocketAddr) -> String {
     }
 }
 
-/// What the setup's routes answer once the App is registered.
+/// The setup's routes answer this once the App is registered.
 pub fn closed() -> Router {
     let done = || async {
         let body = html! { p { "This service has its GitHub App, so every setup link is void." } a.button href="/" { "Go to the pages" } };
@@ -128,7 +131,7 @@ async fn ready(State(setup): State<Arc<Setup>>) -> Result<&'static str, Unavaila
     Ok("ready for setup\n")
 }
 
-/// A failure, so that the webhooks that come meanwhile are asked for again.
+/// This answers with a failure, so that the webhooks that come meanwhile are asked for again.
 async fn unset() -> Response {
     let body = html! { p { (sentence("Open the link that `stackseam serve` printed when it started.")) } };
     notice(StatusCode::SERVICE_UNAVAILABLE, "Not set up yet", &body)
@@ -149,7 +152,7 @@ struct Answers {
 
 impl Setup {
     async fn admits(&self, token: &str) -> Result<bool> {
-        Ok(self.store.ticket(&secret::hash(token)).await? == Some(None))
+        Ok(self.store.ticket(&secret::hash(token)).await? == Some(Ticket::Link))
     }
 
     fn questions(&self, answers: &Answers, fault: Option<&str>) -> Response {
@@ -174,15 +177,15 @@ impl Setup {
         notice(if fault.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK }, "Register the GitHub App", &body)
     }
 
-    /// The address without a closing slash, or what is wrong with it.
+    /// Returns the address without a closing slash, or what is wrong with it.
     fn address(&self, given: &str) -> Result<String, &'static str> {
         let url = Url::parse(self.public_url.as_deref().unwrap_or(given.trim())).ok();
-        let url = url.filter(|it| matches!(it.scheme(), "http" | "https"));
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or("The address must start with `https://` or `http://`.")?;
         if url.path() != "/" {
             return Err("The address must have no path: the service needs a host of its own.");
         }
-        if is_local(&url) && !Url::parse(&self.site.url).is_ok_and(|it| is_local(&it)) {
+        if is_local(&url) && !Url::parse(&self.site.url).is_ok_and(|github| is_local(&github)) {
             return Err(
                 "GitHub cannot reach this machine's own address. Give that of the proxy or tunnel in front of it.",
             );
@@ -207,7 +210,7 @@ async fn confirm(State(setup): State<Arc<Setup>>, Form(answers): Form<Answers>) 
     if !setup.admits(&answers.token).await? {
         return Ok(refused());
     }
-    let organization = Some(answers.organization.trim()).filter(|it| !it.is_empty());
+    let organization = Some(answers.organization.trim()).filter(|name| !name.is_empty());
     if organization.is_some_and(|name| !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))) {
         let fault = "Give the organization's name as it stands in its address on GitHub, such as `acme-corp`.";
         return Ok(setup.questions(&answers, Some(fault)));
@@ -217,9 +220,12 @@ async fn confirm(State(setup): State<Arc<Setup>>, Form(answers): Form<Answers>) 
         Err(fault) => return Ok(setup.questions(&answers, Some(fault))),
     };
     let state = secret::token()?;
-    setup.store.add_ticket(&secret::hash(&state), Some(&public_url), STATE_LIFE).await?;
+    setup
+        .store
+        .add_ticket(&secret::hash(&state), &Ticket::State { public_url: public_url.clone() }, STATE_LIFE)
+        .await?;
     // An App's name is unique on all of GitHub, which lets the person change this one.
-    let name = organization.map_or("stackseam".to_owned(), |it| format!("stackseam-{it}"));
+    let name = organization.map_or("stackseam".to_owned(), |name| format!("stackseam-{name}"));
     let name: String = name.chars().take(LONGEST_NAME).collect();
     let body = html! {
         p.muted { "Step 2 of 3. The App is private to its owner, and cannot write to your code." }
@@ -229,7 +235,7 @@ async fn confirm(State(setup): State<Arc<Setup>>, Form(answers): Form<Answers>) 
             button.button autofocus { "Create the App on GitHub" }
         }
     };
-    // Browsers hold a form's redirects to this too, and GitHub's lead back here, perhaps through a single sign-on.
+    // Browsers apply `form-action` to a form's redirects too, and GitHub's lead back here, perhaps through a single sign-on.
     let policy = format!("{POLICY}; form-action 'self' https: {} {public_url}", setup.site.url);
     Ok(([(header::CONTENT_SECURITY_POLICY, policy)], notice(StatusCode::OK, "What the App may do", &body))
         .into_response())
@@ -239,7 +245,7 @@ fn permissions() -> Markup {
     html! {
         table {
             thead { tr { th { "Permission" } th { "Level" } th { "For" } } }
-            tbody { @for it in &PERMISSIONS { tr { td { (it.label) } td { (it.level) } td { (it.purpose) } } } }
+            tbody { @for needed in &PERMISSIONS { tr { td { (needed.label) } td { (needed.level) } td { (needed.purpose) } } } }
         }
         p.muted { "It hears of these events: " (EVENTS.join(", ")) "." }
     }
@@ -253,7 +259,7 @@ struct Callback {
 }
 
 async fn finish(State(setup): State<Arc<Setup>>, Query(callback): Query<Callback>) -> Result<Response, Unavailable> {
-    let Some(Some(public_url)) = setup.store.ticket(&secret::hash(&callback.state)).await? else {
+    let Some(Ticket::State { public_url }) = setup.store.ticket(&secret::hash(&callback.state)).await? else {
         return Ok(refused());
     };
     // GitHub tells the credentials once, so they are stored even if the browser leaves meanwhile.

@@ -8,8 +8,9 @@ use axum::http::{HeaderMap, StatusCode};
 use octocrab::models::webhook_events::verify_signature;
 use secrecy::ExposeSecret;
 
-use super::{Unavailable, events};
-use crate::service::App;
+use super::error::Unavailable;
+use super::events;
+use crate::service::app::App;
 
 pub async fn receive(
     State(app): State<Arc<App>>,

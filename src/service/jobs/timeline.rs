@@ -3,38 +3,51 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::outside::{Link, LinkKind};
+use crate::service::model::ExportChange;
 use crate::service::store::links::ExportEvent;
 
-type Place<'a> = (&'a Option<String>, &'a Option<String>, &'a str);
+/// A stack is known by its account, its region and its name.
+type StackKey<'a> = (&'a Option<String>, &'a Option<String>, &'a str);
 
-fn place(link: &Link) -> Place<'_> {
+fn stack_key(link: &Link) -> StackKey<'_> {
     (&link.account, &link.region, &link.stack)
 }
 
-fn exports(links: &BTreeSet<Link>) -> BTreeMap<(Place<'_>, &str), &Link> {
-    links.iter().filter(|it| it.kind == LinkKind::Export).map(|it| ((place(it), it.name.as_str()), it)).collect()
+fn exports(links: &BTreeSet<Link>) -> BTreeMap<(StackKey<'_>, &str), &Link> {
+    links
+        .iter()
+        .filter(|link| link.kind == LinkKind::Export)
+        .map(|link| ((stack_key(link), link.name.as_str()), link))
+        .collect()
 }
 
+/// A new name with the value of one that its stack dropped counts as a rename.
 pub fn events<'a>(before: &'a BTreeSet<Link>, after: &'a BTreeSet<Link>) -> Vec<ExportEvent<'a>> {
     let (before, after) = (exports(before), exports(after));
     let mut gone: BTreeMap<_, Vec<&Link>> = BTreeMap::new();
     for (_, link) in before.iter().filter(|(key, _)| !after.contains_key(key)) {
-        gone.entry((place(link), &link.value)).or_default().push(link);
+        gone.entry((stack_key(link), &link.value)).or_default().push(link);
     }
     let mut events = Vec::new();
     for (key, &link) in &after {
         let (change, former) = match before.get(key) {
             Some(old) if old.value == link.value => continue,
-            Some(_) => ("changed", None),
-            None => match gone.get_mut(&(place(link), &link.value)).filter(|_| link.value.is_some()).and_then(Vec::pop)
-            {
-                Some(old) => ("renamed", Some(old.name.as_str())),
-                None => ("added", None),
-            },
+            Some(_) => (ExportChange::Changed, None),
+            None => {
+                match gone.get_mut(&(stack_key(link), &link.value)).filter(|_| link.value.is_some()).and_then(Vec::pop)
+                {
+                    Some(old) => (ExportChange::Renamed, Some(old.name.as_str())),
+                    None => (ExportChange::Added, None),
+                }
+            }
         };
         events.push(ExportEvent { change, link, former_name: former });
     }
-    events.extend(gone.into_values().flatten().map(|link| ExportEvent { change: "removed", link, former_name: None }));
+    events.extend(gone.into_values().flatten().map(|link| ExportEvent {
+        change: ExportChange::Removed,
+        link,
+        former_name: None,
+    }));
     events
 }
 
@@ -59,13 +72,15 @@ mod tests {
     fn tells_the_four_changes_apart() {
         let before = exported(&[("kept", "${A}"), ("old", "${B}"), ("moving", "${C}"), ("dropped", "${D}")]);
         let after = exported(&[("kept", "${A}"), ("new", "${B}"), ("moving", "${E}"), ("fresh", "${F}")]);
-        let seen: Vec<_> =
-            events(&before, &after).iter().map(|it| (it.change, it.link.name.as_str(), it.former_name)).collect();
+        let seen: Vec<_> = events(&before, &after)
+            .iter()
+            .map(|event| (event.change, event.link.name.as_str(), event.former_name))
+            .collect();
         let expected = [
-            ("added", "fresh", None),
-            ("changed", "moving", None),
-            ("renamed", "new", Some("old")),
-            ("removed", "dropped", None),
+            (ExportChange::Added, "fresh", None),
+            (ExportChange::Changed, "moving", None),
+            (ExportChange::Renamed, "new", Some("old")),
+            (ExportChange::Removed, "dropped", None),
         ];
         assert_eq!(seen, expected);
     }

@@ -2,18 +2,20 @@
 
 use anyhow::Result;
 
-use super::Scope;
+use super::scope::Scope;
 use crate::analysis::report::Severity;
 use crate::analysis::text::{digest, quoted, shortened};
 use crate::render::markdown::sentence;
-use crate::service::model::Plea;
+use crate::service::github;
+use crate::service::ids::PullNumber;
+use crate::service::job::WaiverRequest;
 
 const BUTTON_REASON: &str = "accepted with the check's button";
 const LONGEST_REASON: usize = 1000;
 const USAGE: &str =
     "To accept a finding, comment `/stackseam waive FINGERPRINT REASON`. The check's summary has the fingerprints.";
 
-/// The fingerprint and the reason in what follows `/stackseam`.
+/// Reads the fingerprint and the reason from what follows `/stackseam`.
 fn parse(words: &str) -> Option<(&str, String)> {
     let mut words = words.split_whitespace();
     let (verb, fingerprint) = (words.next()?, words.next()?.trim_matches('`'));
@@ -21,33 +23,33 @@ fn parse(words: &str) -> Option<(&str, String)> {
     (verb == "waive" && !reason.is_empty()).then(|| (fingerprint, shortened(&reason, LONGEST_REASON)))
 }
 
-pub async fn waive(scope: &Scope<'_>, number: i64, login: &str, plea: &Plea) -> Result<()> {
+pub async fn waive(scope: &Scope<'_>, number: PullNumber, login: &str, request: &WaiverRequest) -> Result<()> {
     if scope.store.pull(scope.id(), number).await?.is_none_or(|pull| !pull.open) {
         return Ok(());
     }
     if !scope.api.may_write(login).await? {
         tracing::info!(login, "refused a waiver");
-        // Once for each person, so that a stranger cannot make the App flood the conversation.
+        // Each person is told once, so that a stranger cannot make the App flood the conversation.
         let text =
             format!("Nothing was waived: that takes write access to this repository, and {} has none.", quoted(login));
         return reply(scope, number, &format!("refusal {login}"), &text).await;
     }
-    let pull = (scope.id(), number);
-    match plea {
-        Plea::Review(id) => {
-            let report = scope.store.findings(scope.id(), number, Some(*id)).await?.unwrap_or_default();
-            let errors: Vec<_> = report.findings.iter().filter(|it| it.severity == Severity::Error).collect();
+    let pull = scope.pull_key(number);
+    match request {
+        WaiverRequest::Button(id) => {
+            let report = scope.store.report(scope.id(), number, Some(*id)).await?.unwrap_or_default();
+            let errors: Vec<_> = report.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
             tracing::info!(login, findings = errors.len(), "waived");
-            scope.store.waive(scope.installation, pull, &errors, login, BUTTON_REASON).await
+            scope.store.waive(pull, &errors, login, BUTTON_REASON).await
         }
-        Plea::Command { comment, words } => {
+        WaiverRequest::Command { comment, words } => {
             let key = format!("command {comment}");
             let Some((fingerprint, reason)) = parse(words) else { return reply(scope, number, &key, USAGE).await };
-            let report = scope.store.findings(scope.id(), number, None).await?.unwrap_or_default();
-            match report.findings.iter().chain(&report.suppressed).find(|it| it.fingerprint == fingerprint) {
+            let report = scope.store.report(scope.id(), number, None).await?.unwrap_or_default();
+            match report.findings.iter().chain(&report.suppressed).find(|finding| finding.fingerprint == fingerprint) {
                 Some(finding) => {
                     tracing::info!(login, fingerprint, "waived");
-                    scope.store.waive(scope.installation, pull, &[finding], login, &reason).await
+                    scope.store.waive(pull, &[finding], login, &reason).await
                 }
                 None => {
                     let text =
@@ -59,15 +61,15 @@ pub async fn waive(scope: &Scope<'_>, number: i64, login: &str, plea: &Plea) -> 
     }
 }
 
-/// At most once for a key: a lost refusal does less harm than a repeated one.
-async fn reply(scope: &Scope<'_>, number: i64, key: &str, text: &str) -> Result<()> {
+/// Posts at most once for a key, because a lost refusal does less harm than a repeated one.
+async fn reply(scope: &Scope<'_>, number: PullNumber, key: &str, text: &str) -> Result<()> {
     let key = digest([key]);
-    if !scope.store.claim_reply(scope.id(), number, &key).await? {
+    if !scope.store.claim_reply(scope.pull_key(number), &key).await? {
         return Ok(());
     }
     let posted = scope.api.post_comment(number, &sentence(text)).await;
-    if let Err(crate::service::github::Error::Limited(_)) = posted {
-        scope.store.release_reply(scope.id(), number, &key).await?;
+    if let Err(github::Error::Limited(_)) = posted {
+        scope.store.release_reply(scope.pull_key(number), &key).await?;
     }
     Ok(posted?)
 }

@@ -9,12 +9,16 @@ use futures_util::FutureExt;
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use tracing::{Instrument, field};
 
-use crate::service::model::{Job, Task};
+use super::{dispatch, upkeep};
+use crate::service::app::App;
+use crate::service::github;
+use crate::service::ids::JobId;
+use crate::service::job::{Job, Task};
 use crate::service::postgres::Database;
+use crate::service::shutdown::Shutdown;
 use crate::service::store::queue;
-use crate::service::{App, Shutdown, github};
 
-/// How long running jobs may take to end after SIGTERM. Kubernetes allows thirty seconds in all.
+/// Running jobs get this long to end after SIGTERM. Kubernetes allows thirty seconds in all.
 pub const GRACE: Duration = Duration::from_secs(20);
 const LONGEST_JOB: Duration = Duration::from_secs(20 * 60);
 /// A job that was running this often when its process died is taken for the cause.
@@ -24,8 +28,8 @@ const UPKEEP_EVERY: Duration = Duration::from_secs(6 * 3600);
 
 /// Works until the shutdown, and through any outage of the database.
 pub async fn work(app: Arc<App>, database: &Database, shutdown: Shutdown) {
-    let clocks = [(Job::CatchUp, CATCH_UP_EVERY), (Job::Upkeep, UPKEEP_EVERY)];
-    let clocks = clocks.map(|(job, period)| tokio::spawn(repeat(app.clone(), job, period)));
+    let timers = [(Job::CatchUp, CATCH_UP_EVERY), (Job::Upkeep, UPKEEP_EVERY)];
+    let timers = timers.map(|(job, period)| tokio::spawn(repeat(app.clone(), job, period)));
     while !shutdown.is_requested() {
         if let Err(error) = run_worker(&app, shutdown.clone()).await {
             tracing::error!(error = format!("{error:#}"), "the queue stopped, and will be started again");
@@ -34,7 +38,7 @@ pub async fn work(app: Arc<App>, database: &Database, shutdown: Shutdown) {
             }
         }
     }
-    clocks.iter().for_each(tokio::task::JoinHandle::abort);
+    timers.iter().for_each(tokio::task::JoinHandle::abort);
 }
 
 async fn repeat(app: Arc<App>, job: Job, period: Duration) {
@@ -70,47 +74,69 @@ impl TaskHandler for Job {
             kind = self.kind(),
             id,
             attempt,
-            installation = self.installation(),
+            installation = self.installation().map(|installation| installation.0),
             repository = field::Empty,
             pull = field::Empty
         );
         let run = async {
             let app = context.get_ext::<Arc<App>>().context("the worker has no App")?;
-            let outcome = supervise(app, &self, id, last).await;
-            app.metrics.job(self.kind(), outcome.as_ref().unwrap_or(&"retried"));
+            let outcome = supervise(app, &self, JobId(id), last).await;
+            app.metrics.job(self.kind(), outcome.as_ref().map_or("retried", |outcome| outcome.name()));
             outcome.map(drop).inspect_err(|error| tracing::warn!(error = format!("{error:#}"), "a job failed"))
         };
         run.instrument(span).await.map_err(|error| format!("{error:#}"))
     }
 }
 
-/// Returns the outcome's name, or an error to have the job tried again.
-async fn supervise(app: &App, job: &Job, id: i64, last: bool) -> Result<&'static str> {
+/// How a job ended that is not tried again.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Done,
+    /// It is queued anew for the end of a rate limit.
+    Postponed,
+    /// Its installation is gone or suspended.
+    Dropped,
+    Abandoned,
+}
+
+impl Outcome {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Postponed => "postponed",
+            Self::Dropped => "dropped",
+            Self::Abandoned => "abandoned",
+        }
+    }
+}
+
+/// An error has the queue try the job again.
+async fn supervise(app: &App, job: &Job, id: JobId, last: bool) -> Result<Outcome> {
     let crashed = app.store.begin_job(id).await? > MOST_CRASHES;
     let outcome = if crashed {
         Err(anyhow!("the process died {MOST_CRASHES} times while it ran this job; it may need more memory"))
     } else {
-        match tokio::time::timeout(LONGEST_JOB, AssertUnwindSafe(super::perform(app, job)).catch_unwind()).await {
+        match tokio::time::timeout(LONGEST_JOB, AssertUnwindSafe(dispatch::perform(app, job)).catch_unwind()).await {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(_)) => Err(anyhow!("stackseam has a bug: the job panicked")),
             Err(_) => Err(anyhow!("the job took more than {} minutes", LONGEST_JOB.as_secs() / 60)),
         }
     };
     app.store.end_job(id).await?;
-    let Err(error) = outcome else { return Ok("done") };
+    let Err(error) = outcome else { return Ok(Outcome::Done) };
     match (error.downcast_ref(), job.installation()) {
         (Some(&github::Error::Limited(until)), installation) => {
             if let Some(installation) = installation {
                 app.store.pause(installation, until).await?;
             }
             tracing::info!(%until, "a job waits for GitHub's rate limit");
-            app.store.enqueue_at(job, until).await.map(|()| "postponed")
+            app.store.enqueue_at(job, until).await.map(|()| Outcome::Postponed)
         }
         (Some(github::Error::Uninstalled), Some(installation)) => {
-            super::upkeep::uninstall(app, installation).await.map(|()| "dropped")
+            upkeep::uninstall(app, installation).await.map(|()| Outcome::Dropped)
         }
-        (Some(github::Error::Suspended), _) => Ok("dropped"),
-        _ if crashed || last => give_up(app, job, &error, crashed).await.map(|()| "abandoned"),
+        (Some(github::Error::Suspended), _) => Ok(Outcome::Dropped),
+        _ if crashed || last => give_up(app, job, &error, crashed).await.map(|()| Outcome::Abandoned),
         _ => Err(error),
     }
 }

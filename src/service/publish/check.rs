@@ -2,48 +2,85 @@
 
 use anyhow::Result;
 
-use super::place::Remark;
-use super::{Publisher, Verdict};
+use super::placement::Comment;
+use super::publisher::Publisher;
+use super::verdict::Verdict;
 use crate::analysis::report::Severity;
 use crate::analysis::text::shortened;
-use crate::service::github::checks::{Action, Annotation, CheckRun, Output};
-use crate::service::model::Conclusion;
-use crate::service::store::checks::{Check, State};
+use crate::service::github::checks::{
+    Action, Annotation, AnnotationLevel, CheckConclusion, CheckRun, CheckStatus, Output,
+};
+use crate::service::ids::{PullNumber, ReviewId};
+use crate::service::model::{Conclusion, Subject};
+use crate::service::store::checks::{Check, CheckState};
 
 /// The button's identifier is this and the review's id, so that it accepts only what its presser could see.
-pub const WAIVE_ACTION: &str = "waive:";
-/// What one request takes. The summary has every finding.
+const WAIVE_ACTION: &str = "waive:";
+/// The `external_id` of a pull request's check run is this and its number.
+const PULL_ID: &str = "pull-";
+/// GitHub takes no more in one request. The summary has every finding.
 const MOST_ANNOTATIONS: usize = 50;
 const LONGEST_TITLE: usize = 255;
-/// In characters, which keeps any text under GitHub's 64 KB.
+/// This many characters keep any text under GitHub's limit of 64 KB.
 const LONGEST_MESSAGE: usize = 15_000;
 
-fn annotation(remark: &Remark) -> Option<Annotation> {
-    let (path, line) = remark.annotation.clone()?;
+/// What a pending check waits for.
+#[derive(Clone, Copy)]
+pub enum WaitingFor {
+    HeadTemplates,
+    RemainingArtifacts,
+    BaseTemplates,
+}
+
+impl WaitingFor {
+    fn words(self) -> &'static str {
+        match self {
+            Self::HeadTemplates => "the templates of this commit",
+            Self::RemainingArtifacts => "the remaining artifacts of this commit",
+            Self::BaseTemplates => "the templates of the base",
+        }
+    }
+}
+
+/// Reads back which pull request and review a pressed button belongs to.
+pub fn pressed_button(external_id: &str, identifier: &str) -> Option<(PullNumber, ReviewId)> {
+    external_id.strip_prefix(PULL_ID)?.parse().ok().zip(identifier.strip_prefix(WAIVE_ACTION)?.parse().ok())
+}
+
+fn annotation(comment: &Comment) -> Option<Annotation> {
+    let (path, line) = comment.annotation.clone()?;
     Some(Annotation {
         path,
         start_line: line,
         end_line: line,
-        annotation_level: Some(if remark.severity == Severity::Error { "failure" } else { "warning" }.to_owned()),
-        title: Some(shortened(&remark.title, LONGEST_TITLE)),
-        message: Some(shortened(&remark.plain, LONGEST_MESSAGE)),
+        annotation_level: Some(if comment.severity == Severity::Error {
+            AnnotationLevel::Failure
+        } else {
+            AnnotationLevel::Warning
+        }),
+        title: Some(shortened(&comment.title, LONGEST_TITLE)),
+        message: Some(shortened(&comment.plain, LONGEST_MESSAGE)),
     })
 }
 
 fn external_id(check: &Check) -> String {
-    if check.pull_number == 0 { "merge-group".to_owned() } else { format!("pull-{}", check.pull_number) }
+    match check.subject {
+        Subject::Pull(number) => format!("{PULL_ID}{number}"),
+        Subject::MergeGroup(_) => "merge-group".to_owned(),
+    }
 }
 
 impl Publisher<'_> {
-    pub async fn pending(&self, check: &mut Check, what: &str) -> Result<()> {
-        if check.state == State::Pending && check.waiting_for.as_deref() == Some(what) {
+    pub async fn pending(&self, check: &mut Check, waiting_for: WaitingFor) -> Result<()> {
+        let what = waiting_for.words();
+        if check.state == CheckState::Pending && check.waiting_for.as_deref() == Some(what) {
             return Ok(());
         }
         check.waiting_for = Some(what.to_owned());
         let summary =
             "The review begins once the workflow runs have uploaded the templates of this commit and of its base.";
         let output = Output { title: format!("Waiting for {what}"), summary: summary.to_owned(), ..Output::default() };
-        self.write(check, CheckRun { status: "in_progress", output, ..CheckRun::default() }, None).await
+        self.write(check, CheckRun { status: CheckStatus::InProgress, output, ..CheckRun::default() }, None).await
     }
 
     /// Ends a check whose verdict nobody needs any more.
@@ -52,28 +89,34 @@ impl Publisher<'_> {
             check.check_run_id = self.api.find_check(&check.sha, &external_id(check)).await?;
         }
         if check.check_run_id.is_none() {
-            check.state = State::New;
+            check.state = CheckState::New;
             return self.app.store.save_check(check).await;
         }
         let output = Output { title: "Not reviewed".to_owned(), summary: format!("{why}."), ..Output::default() };
-        let run = CheckRun { status: "completed", conclusion: Some("cancelled"), output, ..CheckRun::default() };
+        let run =
+            CheckRun { status: CheckStatus::Completed(CheckConclusion::Cancelled), output, ..CheckRun::default() };
         self.write(check, run, None).await
     }
 
-    pub async fn conclude(&self, check: &mut Check, review: i64, verdict: &Verdict, remarks: &[Remark]) -> Result<()> {
-        let waivable = check.pull_number != 0 && verdict.compared.is_some();
+    pub async fn conclude(
+        &self,
+        check: &mut Check,
+        review: ReviewId,
+        verdict: &Verdict,
+        comments: &[Comment],
+    ) -> Result<()> {
+        let waivable = check.subject.pull().is_some() && verdict.base.is_some();
         let (summary, text) = verdict.markdown(&check.sha, waivable);
-        let annotations = remarks.iter().filter_map(annotation).take(MOST_ANNOTATIONS).collect();
+        let annotations = comments.iter().filter_map(annotation).take(MOST_ANNOTATIONS).collect();
         let has_errors =
-            verdict.conclusion == Conclusion::Failure && verdict.report.as_ref().is_some_and(|it| it.fails());
+            verdict.conclusion == Conclusion::Failure && verdict.report.as_ref().is_some_and(|report| report.fails());
         let button = (waivable && has_errors).then(|| Action {
             label: "Accept the errors",
             description: "Waive them; needs write access",
             identifier: format!("{WAIVE_ACTION}{review}"),
         });
         let run = CheckRun {
-            status: "completed",
-            conclusion: Some(verdict.conclusion.name()),
+            status: CheckStatus::Completed(verdict.conclusion.into()),
             details_url: self.app.settings.public_url.as_ref().map(|url| format!("{url}/reviews/{review}")),
             output: Output { title: shortened(&verdict.title, LONGEST_TITLE), summary, text, annotations },
             actions: button.into_iter().collect(),
@@ -83,27 +126,29 @@ impl Publisher<'_> {
 
     /// Neither creating a check run nor annotating one can be repeated safely, so the intent is stored first, and
     /// whoever finds it there asks GitHub what came of it.
-    async fn write(&self, check: &mut Check, mut run: CheckRun, review: Option<i64>) -> Result<()> {
+    async fn write(&self, check: &mut Check, mut run: CheckRun, review: Option<ReviewId>) -> Result<()> {
         let external_id = external_id(check);
-        if check.state != State::New && check.check_run_id.is_none() {
+        if check.state != CheckState::New && check.check_run_id.is_none() {
             check.check_run_id = self.api.find_check(&check.sha, &external_id).await?;
         }
         let annotations = &mut run.output.annotations;
         if let Some(id) = check.check_run_id.filter(|_| check.annotated && !annotations.is_empty()) {
             let shown = self.api.annotations(id).await?;
             annotations.retain(|new| {
-                !shown.iter().any(|it| (&it.path, it.start_line, &it.title) == (&new.path, new.start_line, &new.title))
+                !shown
+                    .iter()
+                    .any(|old| (&old.path, old.start_line, &old.title) == (&new.path, new.start_line, &new.title))
             });
         }
         check.annotated |= !annotations.is_empty();
-        check.state = State::Sent;
+        check.state = CheckState::Sent;
         self.app.store.save_check(check).await?;
 
         match check.check_run_id {
             Some(id) => self.api.update_check(id, &run).await?,
             None => check.check_run_id = Some(self.api.create_check(&check.sha, &external_id, &run).await?),
         }
-        check.state = if run.conclusion.is_some() { State::Concluded } else { State::Pending };
+        check.state = if run.status == CheckStatus::InProgress { CheckState::Pending } else { CheckState::Concluded };
         check.review_id = review;
         self.app.store.save_check(check).await
     }

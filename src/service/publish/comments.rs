@@ -5,49 +5,75 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Publisher;
-use super::place::Remark;
-use crate::analysis::report::Which;
+use super::placement::Comment;
+use super::publisher::Publisher;
+use crate::analysis::report::SideName;
 use crate::analysis::text::{counted, digest};
-use crate::service::github::pulls::{LineComment, Post};
-use crate::service::model::short;
+use crate::service::github;
+use crate::service::github::pulls::{DiffSide, LineComment, Post};
+use crate::service::ids::{CommitSha, PostId, PullNumber, RepositoryId};
+use crate::service::store::pulls::PostedComments;
 
 const MOST_LINE_COMMENTS: usize = 20;
 /// GitHub takes 65,536 characters.
-const ROOM: usize = 63_000;
+const LONGEST_BODY: usize = 63_000;
 
-const FINDING: &str = "finding";
-const WITHDRAWN: &str = "withdrawn";
-const OTHERS: &str = "others";
+/// What a post is, as its marker says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PostKind {
+    /// It is the comment of one cause, on a line.
+    Finding,
+    /// It is the review that such comments came with.
+    Lines,
+    /// It is the review whose body holds the causes that have no line.
+    Others,
+    Withdrawn,
+}
+
+impl PostKind {
+    const ALL: [Self; 4] = [Self::Finding, Self::Lines, Self::Others, Self::Withdrawn];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Finding => "finding",
+            Self::Lines => "lines",
+            Self::Others => "others",
+            Self::Withdrawn => "withdrawn",
+        }
+    }
+}
 
 /// A post of the App's.
-struct Own {
-    id: i64,
-    kind: String,
+struct OwnPost {
+    id: PostId,
+    /// A newer release may have posted a kind that this one does not know.
+    kind: Option<PostKind>,
     keys: Vec<String>,
     body: String,
 }
 
-fn marked(kind: &str, keys: &[&str], text: &str) -> String {
-    format!("<!-- stackseam {kind} {} -->\n\n{}", keys.join(" "), text.trim_end())
+fn marked(kind: PostKind, keys: &[&str], text: &str) -> String {
+    format!("<!-- stackseam {} {} -->\n\n{}", kind.name(), keys.join(" "), text.trim_end())
 }
 
-fn own(posts: Vec<Post>, login: &str) -> Vec<Own> {
+fn own_posts(posts: Vec<Post>, login: &str) -> Vec<OwnPost> {
     let parse = |post: Post| {
         let body = post.body.filter(|_| post.user.is_some_and(|user| user.login == login))?;
         let mut words =
             body.strip_prefix("<!-- stackseam ")?.split_once("-->")?.0.split_whitespace().map(str::to_owned);
-        Some(Own { id: post.id, kind: words.next()?, keys: words.collect(), body: body.clone() })
+        let name = words.next()?;
+        let kind = PostKind::ALL.into_iter().find(|kind| kind.name() == name);
+        Some(OwnPost { id: post.id, kind, keys: words.collect(), body: body.clone() })
     };
     posts.into_iter().filter_map(parse).collect()
 }
 
-fn line_comment(remark: &Remark) -> Option<LineComment> {
-    let anchor = remark.anchor.as_ref()?;
-    let side = if anchor.side == Which::Base { "LEFT" } else { "RIGHT" };
+fn line_comment(comment: &Comment) -> Option<LineComment> {
+    let anchor = comment.anchor.as_ref()?;
+    let side = if anchor.side == SideName::Base { DiffSide::Left } else { DiffSide::Right };
     Some(LineComment {
         path: anchor.path.clone(),
-        body: marked(FINDING, &[&remark.key], &remark.body),
+        body: marked(PostKind::Finding, &[&comment.key], &comment.body),
         line: anchor.line,
         side,
         start_line: anchor.start_line,
@@ -61,71 +87,84 @@ fn without_suggestion(markdown: &str) -> String {
 }
 
 /// Keeps the old text, folded, so that the replies to it still make sense.
-fn withdrawn(post: &Own, sha: &str) -> String {
+fn withdrawn(post: &OwnPost, sha: &CommitSha) -> String {
     let old = without_suggestion(post.body.split_once("-->").map_or("", |(_, text)| text).trim());
-    let notice = format!("No longer reported as of {}: fixed or waived.", short(sha));
-    let text = if old.len() < ROOM {
+    let notice = format!("No longer reported as of {}: fixed or waived.", sha.short());
+    let text = if old.len() < LONGEST_BODY {
         format!("{notice}\n\n<details><summary>What it said</summary>\n\n{old}\n\n</details>")
     } else {
         notice
     };
-    marked(WITHDRAWN, &post.keys.iter().map(String::as_str).collect::<Vec<_>>(), &text)
+    marked(PostKind::Withdrawn, &post.keys.iter().map(String::as_str).collect::<Vec<_>>(), &text)
 }
 
-/// The body of the review for remarks that have no line.
-fn gathered(remarks: &[&Remark]) -> String {
-    let mut room = ROOM;
-    let mut fits =
-        |remark: &Remark| room.checked_sub(remark.body.len() + remark.key.len() + 10).map(|left| room = left).is_some();
-    let shown: Vec<_> = remarks.iter().filter(|remark| fits(remark)).collect();
-    let mut parts: Vec<_> = shown.iter().map(|remark| without_suggestion(remark.body.trim_end())).collect();
-    if shown.len() < remarks.len() {
-        parts.push(format!("The `stackseam` check has {}.", counted(remarks.len() - shown.len(), "more problem")));
+/// Writes the body of the review for comments that have no line.
+fn gathered(comments: &[&Comment]) -> String {
+    let mut room = LONGEST_BODY;
+    let mut fits = |comment: &Comment| {
+        room.checked_sub(comment.body.len() + comment.key.len() + 10).map(|left| room = left).is_some()
+    };
+    let shown: Vec<_> = comments.iter().filter(|comment| fits(comment)).collect();
+    let mut parts: Vec<_> = shown.iter().map(|comment| without_suggestion(comment.body.trim_end())).collect();
+    if shown.len() < comments.len() {
+        parts.push(format!("The `stackseam` check has {}.", counted(comments.len() - shown.len(), "more problem")));
     }
-    marked(OTHERS, &shown.iter().map(|remark| remark.key.as_str()).collect::<Vec<_>>(), &parts.join("\n\n---\n\n"))
+    marked(
+        PostKind::Others,
+        &shown.iter().map(|comment| comment.key.as_str()).collect::<Vec<_>>(),
+        &parts.join("\n\n---\n\n"),
+    )
 }
 
 impl Publisher<'_> {
-    pub async fn comment(&self, repository: i64, number: i64, sha: &str, remarks: &[Remark]) -> Result<()> {
+    pub async fn comment(
+        &self,
+        repository: RepositoryId,
+        number: PullNumber,
+        sha: &CommitSha,
+        comments: &[Comment],
+    ) -> Result<()> {
         let store = &self.app.store;
-        let wanted = digest(remarks.iter().flat_map(|it| [it.key.as_str(), it.body.as_str()]));
-        let (mut comments, mut reviews) = (Vec::new(), Vec::new());
-        match store.commented(repository, number).await? {
-            None if remarks.is_empty() => return Ok(()),
-            None => {}
-            Some(standing) if standing == wanted => return Ok(()),
-            Some(_) => {
+        let wanted = PostedComments::Digest(digest(
+            comments.iter().flat_map(|comment| [comment.key.as_str(), comment.body.as_str()]),
+        ));
+        let (mut line_posts, mut reviews) = (Vec::new(), Vec::new());
+        match store.posted_comments(repository, number).await? {
+            PostedComments::Never if comments.is_empty() => return Ok(()),
+            PostedComments::Never => {}
+            standing if standing == wanted => return Ok(()),
+            _ => {
                 let login = self.app.github.login().await?;
-                comments = own(self.api.line_comments(number).await?, login);
-                reviews = own(self.api.reviews(number).await?, login);
+                line_posts = own_posts(self.api.line_comments(number).await?, login);
+                reviews = own_posts(self.api.reviews(number).await?, login);
             }
         }
-        store.set_commented(repository, number, "").await?;
+        store.save_posted_comments(repository, number, &PostedComments::Unfinished).await?;
 
         let mut placed = BTreeSet::new();
-        for comment in &comments {
-            let body = match remarks.iter().find(|remark| comment.keys.contains(&remark.key)) {
-                Some(remark) if placed.insert(&remark.key) => {
-                    let fresh = marked(FINDING, &[&remark.key], &remark.body);
+        for post in &line_posts {
+            let body = match comments.iter().find(|comment| post.keys.contains(&comment.key)) {
+                Some(comment) if placed.insert(&comment.key) => {
+                    let fresh = marked(PostKind::Finding, &[&comment.key], &comment.body);
                     // The comment's lines may no longer be those that a new suggestion is meant for.
-                    if fresh == comment.body { fresh } else { without_suggestion(&fresh) }
+                    if fresh == post.body { fresh } else { without_suggestion(&fresh) }
                 }
-                _ if comment.kind == WITHDRAWN => continue,
-                _ => withdrawn(comment, sha),
+                _ if post.kind == Some(PostKind::Withdrawn) => continue,
+                _ => withdrawn(post, sha),
             };
-            if body != comment.body {
-                self.api.edit_line_comment(comment.id, &body).await?;
+            if body != post.body {
+                self.api.edit_line_comment(post.id, &body).await?;
             }
         }
 
-        let standing = reviews.iter().rfind(|review| review.kind == OTHERS);
+        let standing = reviews.iter().rfind(|review| review.kind == Some(PostKind::Others));
         let (mut on_lines, mut others) = (Vec::new(), Vec::new());
-        let unplaced: Vec<_> = remarks.iter().filter(|remark| !placed.contains(&remark.key)).collect();
-        for &remark in &unplaced {
-            let stays = standing.is_some_and(|review| review.keys.contains(&remark.key));
-            match line_comment(remark).filter(|_| !stays && placed.len() + on_lines.len() < MOST_LINE_COMMENTS) {
-                Some(comment) => on_lines.push(comment),
-                None => others.push(remark),
+        let unplaced: Vec<_> = comments.iter().filter(|comment| !placed.contains(&comment.key)).collect();
+        for &comment in &unplaced {
+            let stays = standing.is_some_and(|review| review.keys.contains(&comment.key));
+            match line_comment(comment).filter(|_| !stays && placed.len() + on_lines.len() < MOST_LINE_COMMENTS) {
+                Some(on_line) => on_lines.push(on_line),
+                None => others.push(comment),
             }
         }
         if let Err(refusal) = self.post(number, sha, standing, &on_lines, &others).await {
@@ -135,24 +174,24 @@ impl Publisher<'_> {
             }
             self.post(number, sha, standing, &[], &unplaced).await?;
         }
-        store.set_commented(repository, number, &wanted).await
+        store.save_posted_comments(repository, number, &wanted).await
     }
 
     async fn post(
         &self,
-        number: i64,
-        sha: &str,
-        standing: Option<&Own>,
+        number: PullNumber,
+        sha: &CommitSha,
+        standing: Option<&OwnPost>,
         on_lines: &[LineComment],
-        others: &[&Remark],
-    ) -> crate::service::github::Result<()> {
+        others: &[&Comment],
+    ) -> github::Result<()> {
         if standing.is_none() && !others.is_empty() {
             return self.api.post_review(number, sha, &gathered(others), on_lines).await;
         }
         if !on_lines.is_empty() {
-            let text = format!("On {}. The `stackseam` check has the current verdict.", short(sha));
-            let id = digest(on_lines.iter().map(|it| it.body.as_str()));
-            self.api.post_review(number, sha, &marked("lines", &[&id], &text), on_lines).await?;
+            let text = format!("On {}. The `stackseam` check has the current verdict.", sha.short());
+            let id = digest(on_lines.iter().map(|comment| comment.body.as_str()));
+            self.api.post_review(number, sha, &marked(PostKind::Lines, &[&id], &text), on_lines).await?;
         }
         let Some(review) = standing else { return Ok(()) };
         let body = if others.is_empty() { withdrawn(review, sha) } else { gathered(others) };

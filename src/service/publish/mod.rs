@@ -1,17 +1,11 @@
-//! Writes verdicts to GitHub, so that doing it twice shows nothing twice.
+//! Writes verdicts to GitHub, in such a way that doing it twice shows nothing twice.
 
 mod check;
 mod comments;
-pub mod place;
+pub mod placement;
+mod publisher;
 mod verdict;
 
-pub use check::WAIVE_ACTION;
+pub use check::{WaitingFor, pressed_button};
+pub use publisher::Publisher;
 pub use verdict::{UPLOAD_STEP, Verdict};
-
-use super::App;
-use super::github::Repo;
-
-pub struct Publisher<'a> {
-    pub app: &'a App,
-    pub api: &'a Repo,
-}

@@ -2,11 +2,11 @@
 
 use crate::analysis::config::Unreviewed;
 use crate::analysis::report::Report;
-use crate::analysis::text::shortened;
 use crate::render::markdown::{self, Frame, code_block, sentence};
+use crate::render::wording;
+use crate::service::ids::CommitSha;
 use crate::service::model::Conclusion;
 
-const LONGEST_CAUSE: usize = 2000;
 pub const UPLOAD_STEP: &str = "\
 - uses: actions/upload-artifact@v4
   with:
@@ -15,84 +15,74 @@ pub const UPLOAD_STEP: &str = "\
 
 pub struct Verdict {
     pub conclusion: Conclusion,
-    /// Plain text.
+    /// It is plain text.
     pub title: String,
-    /// Sentences, with users' text between backticks.
+    /// These are sentences, with users' text between backticks.
     pub remarks: Vec<String>,
-    /// The base's commit, if there was a comparison.
-    pub compared: Option<String>,
+    /// The head was compared with this commit, if with any.
+    pub base: Option<CommitSha>,
     pub report: Option<Report>,
-    /// Markdown that says what to do about a missing review.
+    /// This Markdown says what to do about a missing review.
     advice: String,
 }
 
-fn conclusion(unreviewed: Unreviewed) -> Conclusion {
-    match unreviewed {
+fn conclusion(policy: Unreviewed) -> Conclusion {
+    match policy {
         Unreviewed::Neutral => Conclusion::Neutral,
         Unreviewed::Failure => Conclusion::Failure,
     }
 }
 
 impl Verdict {
-    pub fn compared(base: String, remarks: Vec<String>, report: Report) -> Self {
+    pub fn compared(base: CommitSha, remarks: Vec<String>, report: Report) -> Self {
         let conclusion = if report.fails() { Conclusion::Failure } else { Conclusion::Success };
-        let title = markdown::verdict(&report);
-        Self { conclusion, title, remarks, compared: Some(base), report: Some(report), advice: String::new() }
+        let title = wording::verdict(&report);
+        Self { conclusion, title, remarks, base: Some(base), report: Some(report), advice: String::new() }
     }
 
     /// Some of the stacks should have been reviewed and were not, which is no pass.
-    pub fn incomplete(mut self, unreviewed: Unreviewed, cause: String) -> Self {
+    pub fn incomplete(mut self, policy: Unreviewed, cause: String) -> Self {
         self.remarks.insert(0, cause);
         if self.conclusion == Conclusion::Success {
-            self.conclusion = conclusion(unreviewed);
+            self.conclusion = conclusion(policy);
             "Some stacks were not reviewed".clone_into(&mut self.title);
         }
         self
     }
 
-    pub fn unreviewed(unreviewed: Unreviewed, title: &str, remarks: Vec<String>) -> Self {
-        let (conclusion, title) = (conclusion(unreviewed), title.to_owned());
-        Self { conclusion, title, remarks, compared: None, report: None, advice: String::new() }
+    pub fn unreviewed(policy: Unreviewed, title: &str, remarks: Vec<String>) -> Self {
+        let (conclusion, title) = (conclusion(policy), title.to_owned());
+        Self { conclusion, title, remarks, base: None, report: None, advice: String::new() }
     }
 
-    pub fn bad_input(unreviewed: Unreviewed, title: &str, cause: &str) -> Self {
-        let mut remarks = vec![format!("`{}`", shortened(cause, LONGEST_CAUSE).replace('`', "'"))];
-        if cause.contains("holds no CloudFormation template") {
-            remarks.push(
-                "`upload-artifact` leaves out hidden folders such as `.serverless` and `.aws-sam` unless `include-hidden-files` is set."
-                    .to_owned(),
-            );
-        }
-        Self::unreviewed(unreviewed, title, remarks)
-    }
-
-    pub fn without_artifacts(unreviewed: Unreviewed, remarks: Vec<String>) -> Self {
+    /// Adds the workflow step that uploads the templates.
+    pub fn with_upload_advice(self) -> Self {
         let advice = format!(
             "Upload the templates after the step that synthesizes them, for pull requests and for pushes to the branches \
              that they target:\n\n{}\n\nA hidden folder such as `.serverless` or `.aws-sam` also needs `include-hidden-files: true`.",
             code_block("yaml", UPLOAD_STEP)
         );
-        Self { advice, ..Self::unreviewed(unreviewed, "No templates to review", remarks) }
+        Self { advice, ..self }
     }
 
     /// `report` judges the head alone, so its findings may be the base's too.
-    pub fn without_base(unreviewed: Unreviewed, remarks: Vec<String>, report: Report) -> Self {
+    pub fn without_base(policy: Unreviewed, remarks: Vec<String>, report: Report) -> Self {
         let advice = "Have the workflow that uploads the templates run on `push` to the base branch too, or re-run it there. \
                       This check then looks again.";
         Self {
             advice: advice.to_owned(),
             report: Some(report),
-            ..Self::unreviewed(unreviewed, "No base to compare with", remarks)
+            ..Self::unreviewed(policy, "No base to compare with", remarks)
         }
     }
 
-    /// The check's summary, and the text below it.
-    pub(super) fn markdown(&self, head: &str, waivable: bool) -> (String, String) {
-        if let Some((base, report)) = self.compared.as_ref().zip(self.report.as_ref()) {
+    /// Returns the check's summary, and the text below it.
+    pub(super) fn markdown(&self, head: &CommitSha, waivable: bool) -> (String, String) {
+        if let Some((base, report)) = self.base.as_ref().zip(self.report.as_ref()) {
             let frame =
-                Frame { compared: Some((base.clone(), head.to_owned())), remarks: self.remarks.clone(), waivable };
+                Frame { compared: Some((base.to_string(), head.to_string())), remarks: self.remarks.clone(), waivable };
             let summary = markdown::summary(report, &frame);
-            if self.title == markdown::verdict(report) {
+            if self.title == wording::verdict(report) {
                 return (summary, String::new());
             }
             return (self.explanation(), summary);
@@ -108,6 +98,6 @@ impl Verdict {
         let remarks = self.remarks.iter().map(|remark| sentence(remark));
         let paragraphs =
             [format!("**{}.**", sentence(&self.title))].into_iter().chain(remarks).chain([self.advice.clone()]);
-        paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")
+        paragraphs.filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 }

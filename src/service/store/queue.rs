@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 use graphile_worker::{JobSpec, WorkerOptions, WorkerUtils};
-use sqlx::PgConnection;
+use sqlx::{PgConnection, query, query_scalar};
 
-use super::Store;
+use super::connection::Store;
 use crate::analysis::text::digest;
-use crate::service::model::{Job, Subject, Task, Time};
+use crate::service::ids::{InstallationId, JobId, PullNumber, RepositoryId};
+use crate::service::job::{Job, Task};
+use crate::service::model::{Subject, Time};
 
 const SCHEMA: &str = "stackseam_queue";
 pub const IDENTIFIER: &str = "job";
@@ -18,14 +20,20 @@ const ATTEMPTS_TO_ABANDON: i16 = 13;
 /// workers that one installation can take.
 const LANES: i64 = 8;
 
+/// The jobs that are due and not yet running.
+pub struct Backlog {
+    pub jobs: i64,
+    pub oldest_seconds: i64,
+}
+
+/// Instances of two releases share the queue during a rolling upgrade, so a job's lane must not change.
 fn lane(job: &Job) -> String {
     let (installation, spread) = match job {
         Job::CatchUp | Job::Upkeep => return job.kind().to_owned(),
         Job::Sync { installation } | Job::Uninstall { installation } => (installation, 0),
-        Job::Repository { installation, repository, task } => match task {
-            Task::Review(subject) | Task::Abandon { subject, .. } => (installation, repository + subject.number()),
-            Task::Waive { pull, .. } => (installation, repository + pull),
-            Task::Survey | Task::Baseline { .. } | Task::Locate { .. } => (installation, *repository),
+        Job::Repository { installation, repository, task } => match task.pull() {
+            Some(number) => (installation, repository.0 + number.0),
+            None => (installation, repository.0),
         },
     };
     format!("{installation}/{}", spread.rem_euclid(LANES))
@@ -43,8 +51,8 @@ fn key(job: &Job, later: bool) -> Result<String> {
 
 fn spec(job: &Job, at: Option<Time>) -> Result<JobSpec> {
     let (priority, attempts) = match job {
-        // Nobody waits for a survey, and an installation may bring thousands.
-        Job::Repository { task: Task::Survey, .. } => (1, ATTEMPTS),
+        // Nobody waits for these, and an installation or an upgrade may bring thousands.
+        Job::Repository { task: Task::Survey | Task::Reindex, .. } => (1, ATTEMPTS),
         Job::Repository { task: Task::Abandon { .. }, .. } => (0, ATTEMPTS_TO_ABANDON),
         _ => (0, ATTEMPTS),
     };
@@ -82,41 +90,45 @@ impl Store {
         Ok(self.queue().remove_job(&key(job, true)?).await?)
     }
 
-    pub(super) async fn enqueue_within(&self, within: &mut PgConnection, job: &Job) -> Result<()> {
-        self.queue().with_executor(within).add_raw_job(IDENTIFIER, job, spec(job, None)?).await?;
+    pub(super) async fn enqueue_within(&self, transaction: &mut PgConnection, job: &Job) -> Result<()> {
+        self.queue().with_executor(transaction).add_raw_job(IDENTIFIER, job, spec(job, None)?).await?;
         Ok(())
     }
 
-    /// Asks for reviews as part of a transaction. Each is a repository and a pull request, in ascending order.
+    /// Asks for reviews as part of a transaction. The pull requests must be sorted, or two transactions could deadlock.
     pub(super) async fn enqueue_reviews(
         &self,
-        within: &mut PgConnection,
-        installation: i64,
-        pulls: &[(i64, i64)],
+        transaction: &mut PgConnection,
+        installation: InstallationId,
+        pulls: &[(RepositoryId, PullNumber)],
     ) -> Result<()> {
         for &(repository, number) in pulls {
             let job = Job::Repository { installation, repository, task: Task::Review(Subject::Pull(number)) };
-            self.enqueue_within(within, &job).await?;
+            self.enqueue_within(transaction, &job).await?;
         }
         Ok(())
     }
 
-    /// How often this job has now begun without ending.
-    pub async fn begin_job(&self, id: i64) -> Result<i32> {
-        let sql = "INSERT INTO job_starts (job_id) VALUES ($1)
-                   ON CONFLICT (job_id) DO UPDATE SET starts = job_starts.starts + 1 RETURNING starts";
-        Ok(sqlx::query_scalar(sql).bind(id).fetch_one(&self.pool).await?)
+    /// Returns how often this job has now begun without ending.
+    pub async fn begin_job(&self, id: JobId) -> Result<i32> {
+        let starts = query_scalar!(
+            "INSERT INTO job_starts (job_id) VALUES ($1)
+             ON CONFLICT (job_id) DO UPDATE SET starts = job_starts.starts + 1 RETURNING starts",
+            id.0
+        );
+        Ok(starts.fetch_one(&self.pool).await?)
     }
 
-    pub async fn end_job(&self, id: i64) -> Result<()> {
-        sqlx::query("DELETE FROM job_starts WHERE job_id = $1").bind(id).execute(&self.pool).await?;
+    pub async fn end_job(&self, id: JobId) -> Result<()> {
+        query!("DELETE FROM job_starts WHERE job_id = $1", id.0).execute(&self.pool).await?;
         Ok(())
     }
 
-    /// How many jobs are due, and for how many seconds the oldest has been.
-    pub async fn backlog(&self) -> Result<(i64, i64)> {
+    pub async fn backlog(&self) -> Result<Backlog> {
+        // The compiler cannot check this query: graphile_worker makes its tables at run time, outside `migrations/`.
         let sql = "SELECT count(*), coalesce(extract(epoch FROM now() - min(run_at)), 0)::bigint
                    FROM stackseam_queue.jobs WHERE locked_at IS NULL AND attempts < max_attempts AND run_at <= now()";
-        Ok(sqlx::query_as(sql).fetch_one(&self.pool).await?)
+        let (jobs, oldest_seconds) = sqlx::query_as(sql).fetch_one(&self.pool).await?;
+        Ok(Backlog { jobs, oldest_seconds })
     }
 }

@@ -2,40 +2,70 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use sqlx::{query, query_as, query_scalar};
 
-use super::Store;
+use super::connection::Store;
+
+pub struct StoredRegistration {
+    pub content: Vec<u8>,
+    pub encrypted: bool,
+}
+
+/// What a token of the setup stands for.
+#[derive(PartialEq, Eq)]
+pub enum Ticket {
+    /// The service printed it as part of a setup link.
+    Link,
+    /// The holder of a link was sent to GitHub with it as `state`, to register the App for this address.
+    State { public_url: String },
+}
 
 impl Store {
-    /// The stored bytes, and whether they are encrypted.
-    pub async fn registration(&self) -> Result<Option<(Vec<u8>, bool)>> {
-        Ok(sqlx::query_as("SELECT content, encrypted FROM registration").fetch_optional(&self.pool).await?)
+    pub async fn registration(&self) -> Result<Option<StoredRegistration>> {
+        let stored = query_as!(StoredRegistration, "SELECT content, encrypted FROM registration");
+        Ok(stored.fetch_optional(&self.pool).await?)
     }
 
-    /// Voids every ticket. False if another App was registered first.
-    pub async fn register(&self, (content, encrypted): &(Vec<u8>, bool)) -> Result<bool> {
-        let sql = "WITH void AS (DELETE FROM setup_tickets)
-                   INSERT INTO registration (content, encrypted) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        Ok(sqlx::query(sql).bind(content).bind(encrypted).execute(&self.pool).await?.rows_affected() == 1)
+    /// Voids every ticket. Returns false if another App was registered first.
+    pub async fn register(&self, registration: &StoredRegistration) -> Result<bool> {
+        let insert = query!(
+            "WITH void AS (DELETE FROM setup_tickets)
+             INSERT INTO registration (content, encrypted) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+            registration.content,
+            registration.encrypted
+        );
+        Ok(insert.execute(&self.pool).await?.rows_affected() == 1)
     }
 
     pub async fn encrypt_registration(&self, content: &[u8]) -> Result<()> {
-        let sql = "UPDATE registration SET content = $1, encrypted = true WHERE NOT encrypted";
-        sqlx::query(sql).bind(content).execute(&self.pool).await?;
+        query!("UPDATE registration SET content = $1, encrypted = true WHERE NOT encrypted", content)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 
-    /// A link's ticket has no address, and a state's has one.
-    pub async fn add_ticket(&self, hash: &[u8], public_url: Option<&str>, life: TimeDelta) -> Result<()> {
-        let sql = "WITH expired AS (DELETE FROM setup_tickets WHERE expires_at < now())
-                   INSERT INTO setup_tickets VALUES ($1, $2, now() + $3)";
-        sqlx::query(sql).bind(hash).bind(public_url).bind(life).execute(&self.pool).await?;
+    pub async fn add_ticket(&self, hash: &[u8], ticket: &Ticket, life: TimeDelta) -> Result<()> {
+        let public_url = if let Ticket::State { public_url } = ticket { Some(public_url.as_str()) } else { None };
+        query!(
+            "WITH expired AS (DELETE FROM setup_tickets WHERE expires_at < now())
+             INSERT INTO setup_tickets (hash, public_url, expires_at) VALUES ($1, $2, now() + $3::interval)",
+            hash,
+            public_url,
+            life as TimeDelta
+        )
+        .execute(&self.pool)
+        .await?;
         Ok(())
     }
 
-    /// The address of a ticket that still holds.
-    pub async fn ticket(&self, hash: &[u8]) -> Result<Option<Option<String>>> {
-        let sql = "SELECT public_url FROM setup_tickets
-                   WHERE hash = $1 AND expires_at > now() AND NOT EXISTS (SELECT FROM registration)";
-        Ok(sqlx::query_scalar(sql).bind(hash).fetch_optional(&self.pool).await?)
+    /// Returns `None` for a ticket that has expired, and for every ticket once an App is registered.
+    pub async fn ticket(&self, hash: &[u8]) -> Result<Option<Ticket>> {
+        let public_url = query_scalar!(
+            "SELECT public_url FROM setup_tickets
+             WHERE hash = $1 AND expires_at > now() AND NOT EXISTS (SELECT FROM registration)",
+            hash
+        );
+        let found = public_url.fetch_optional(&self.pool).await?;
+        Ok(found.map(|public_url| public_url.map_or(Ticket::Link, |public_url| Ticket::State { public_url })))
     }
 }

@@ -1,103 +1,192 @@
-//! The templates of a branch's commits, and each branch's newest: its baseline.
+//! The templates of a branch's commits. Each branch's newest snapshot is its baseline.
 
 use anyhow::Result;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, query, query_as, query_scalar};
 
-use super::artifacts::Stored;
-use super::{Store, column};
-use crate::service::model::{Job, Task, Time};
+use super::artifacts::StoredArtifact;
+use super::columns::column;
+use super::connection::Store;
+use crate::service::ids::{CommitSha, InstallationId, RepositoryId, SnapshotId};
+use crate::service::job::{Job, Task};
+use crate::service::model::Time;
 
-#[derive(Debug, Clone, sqlx::FromRow)]
+#[derive(Debug, Clone)]
 pub struct Snapshot {
-    pub id: i64,
+    pub id: SnapshotId,
     pub branch: String,
-    pub sha: String,
+    pub sha: CommitSha,
+    /// This is the text of the config at that commit.
     pub config: Option<Vec<u8>>,
     pub built_at: Time,
-    #[sqlx(skip)]
-    pub artifacts: Vec<Stored>,
+    pub artifacts: Vec<StoredArtifact>,
+}
+
+pub struct NewSnapshot<'a> {
+    pub branch: &'a str,
+    pub sha: &'a CommitSha,
+    pub config: Option<Vec<u8>>,
+    pub built_at: Time,
+    pub artifacts: Vec<StoredArtifact>,
+}
+
+struct SnapshotRow {
+    id: SnapshotId,
+    branch: String,
+    sha: CommitSha,
+    config: Option<Vec<u8>>,
+    built_at: Time,
 }
 
 impl Store {
-    /// A commit's snapshot from that branch, since a workflow may build each branch for another environment.
-    pub async fn snapshot(&self, repository: i64, branch: &str, sha: &str) -> Result<Option<Snapshot>> {
-        let sql = "SELECT * FROM snapshots WHERE repository_id = $1 AND branch = $2 AND sha = $3";
-        self.filled(sqlx::query_as(sql).bind(repository).bind(branch).bind(sha).fetch_optional(&self.pool).await?).await
+    /// A commit has a snapshot for each branch, since a workflow may build each branch for another environment.
+    pub async fn snapshot(&self, repository: RepositoryId, branch: &str, sha: &CommitSha) -> Result<Option<Snapshot>> {
+        let row = query_as!(
+            SnapshotRow,
+            "SELECT id, branch, sha, config, built_at FROM snapshots WHERE repository_id = $1 AND branch = $2 AND sha = $3",
+            repository.0,
+            branch,
+            sha.as_str()
+        );
+        self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
 
-    /// The snapshot of the first of these commits that has one, from that branch or else the default branch.
-    pub async fn first_snapshot(&self, repository: i64, branch: &str, shas: &[String]) -> Result<Option<Snapshot>> {
-        let sql = "SELECT * FROM snapshots WHERE repository_id = $1 AND sha = ANY($3)
-                   AND branch IN ($2, (SELECT default_branch FROM repositories WHERE id = $1))
-                   ORDER BY array_position($3, sha), branch <> $2 LIMIT 1";
-        self.filled(sqlx::query_as(sql).bind(repository).bind(branch).bind(shas).fetch_optional(&self.pool).await?)
-            .await
+    pub(super) async fn snapshot_by_id(&self, id: SnapshotId) -> Result<Option<Snapshot>> {
+        let row = query_as!(SnapshotRow, "SELECT id, branch, sha, config, built_at FROM snapshots WHERE id = $1", id.0);
+        self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
 
-    /// The branch's last snapshot of another commit, up to that time.
+    /// Returns the snapshot of the first of these commits that has one, from that branch or else the default branch.
+    pub async fn first_snapshot(
+        &self,
+        repository: RepositoryId,
+        branch: &str,
+        shas: &[CommitSha],
+    ) -> Result<Option<Snapshot>> {
+        let row = query_as!(
+            SnapshotRow,
+            "SELECT id, branch, sha, config, built_at FROM snapshots WHERE repository_id = $1 AND sha = ANY($3)
+                 AND branch IN ($2, (SELECT default_branch FROM repositories WHERE id = $1))
+             ORDER BY array_position($3, sha), branch <> $2 LIMIT 1",
+            repository.0,
+            branch,
+            shas as _
+        );
+        self.with_artifacts(row.fetch_optional(&self.pool).await?).await
+    }
+
+    /// Returns the branch's last snapshot of another commit, up to that time.
     pub async fn snapshot_before(
         &self,
-        repository: i64,
+        repository: RepositoryId,
         branch: &str,
-        sha: &str,
+        sha: &CommitSha,
         time: Time,
     ) -> Result<Option<Snapshot>> {
-        let sql = "SELECT * FROM snapshots WHERE repository_id = $1 AND branch = $2 AND sha <> $3 AND built_at <= $4
-                   ORDER BY built_at DESC, id DESC LIMIT 1";
-        let query = sqlx::query_as(sql).bind(repository).bind(branch).bind(sha).bind(time);
-        self.filled(query.fetch_optional(&self.pool).await?).await
+        let row = query_as!(
+            SnapshotRow,
+            "SELECT id, branch, sha, config, built_at FROM snapshots
+             WHERE repository_id = $1 AND branch = $2 AND sha <> $3 AND built_at <= $4 ORDER BY built_at DESC, id DESC LIMIT 1",
+            repository.0,
+            branch,
+            sha.as_str(),
+            time
+        );
+        self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
 
-    pub async fn baseline(&self, repository: i64, branch: &str) -> Result<Option<Snapshot>> {
-        let sql = "SELECT snapshots.* FROM baselines JOIN snapshots ON id = snapshot_id
-                   WHERE baselines.repository_id = $1 AND baselines.branch = $2";
-        self.filled(sqlx::query_as(sql).bind(repository).bind(branch).fetch_optional(&self.pool).await?).await
+    pub async fn baseline(&self, repository: RepositoryId, branch: &str) -> Result<Option<Snapshot>> {
+        let row = query_as!(
+            SnapshotRow,
+            "SELECT id, snapshots.branch, sha, config, built_at FROM baselines JOIN snapshots ON id = snapshot_id
+             WHERE baselines.repository_id = $1 AND baselines.branch = $2",
+            repository.0,
+            branch
+        );
+        self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
 
-    async fn filled(&self, snapshot: Option<Snapshot>) -> Result<Option<Snapshot>> {
-        let Some(mut snapshot) = snapshot else { return Ok(None) };
-        let sql = "SELECT * FROM snapshot_artifacts JOIN artifacts ON id = artifact_id WHERE snapshot_id = $1
-                   ORDER BY name COLLATE \"C\", workflow COLLATE \"C\"";
-        snapshot.artifacts = sqlx::query_as(sql).bind(snapshot.id).fetch_all(&self.pool).await?;
-        Ok(Some(snapshot))
+    async fn with_artifacts(&self, row: Option<SnapshotRow>) -> Result<Option<Snapshot>> {
+        let Some(SnapshotRow { id, branch, sha, config, built_at }) = row else { return Ok(None) };
+        let artifacts = query_as!(
+            StoredArtifact,
+            r#"SELECT id, name, workflow, fault FROM snapshot_artifacts JOIN artifacts ON id = artifact_id
+               WHERE snapshot_id = $1 ORDER BY name COLLATE "C", workflow COLLATE "C""#,
+            id.0
+        );
+        Ok(Some(Snapshot { id, branch, sha, config, built_at, artifacts: artifacts.fetch_all(&self.pool).await? }))
     }
 
-    /// Replaces an earlier snapshot of that commit and branch. The given `id` is ignored.
+    /// Replaces any earlier snapshot of that commit and branch.
     ///
     /// The branch's next snapshot may carry artifacts over from this one, so a change has it assembled again.
-    pub async fn save_snapshot(&self, installation: i64, repository: i64, mut snapshot: Snapshot) -> Result<Snapshot> {
+    pub async fn save_snapshot(
+        &self,
+        installation: InstallationId,
+        repository: RepositoryId,
+        snapshot: NewSnapshot<'_>,
+    ) -> Result<Snapshot> {
+        let NewSnapshot { branch, sha, config, built_at, artifacts } = snapshot;
         let mut transaction = self.pool.begin().await?;
-        let sql = "INSERT INTO snapshots (repository_id, branch, sha, config, built_at) VALUES ($1, $2, $3, $4, $5)
-                   ON CONFLICT (repository_id, sha, branch) DO UPDATE SET built_at = $5 RETURNING id";
-        let query = sqlx::query_scalar(sql).bind(repository).bind(&snapshot.branch).bind(&snapshot.sha);
-        snapshot.id = query.bind(&snapshot.config).bind(snapshot.built_at).fetch_one(&mut *transaction).await?;
-        let sql = "WITH gone AS (DELETE FROM snapshot_artifacts WHERE snapshot_id = $1 AND artifact_id <> ALL($2) RETURNING 1),
-                   added AS (INSERT INTO snapshot_artifacts SELECT $1, unnest($2) ON CONFLICT DO NOTHING RETURNING 1)
-                   SELECT sha FROM snapshots WHERE repository_id = $3 AND branch = $4 AND id <> $1 AND built_at >= $5
-                       AND EXISTS (TABLE gone UNION ALL TABLE added)
-                   ORDER BY built_at, id LIMIT 1";
-        let query = sqlx::query_scalar(sql).bind(snapshot.id).bind(column(&snapshot.artifacts, |it| it.id));
-        let query = query.bind(repository).bind(&snapshot.branch).bind(snapshot.built_at);
-        if let Some(sha) = query.fetch_optional(&mut *transaction).await? {
-            let task = Task::Baseline { branch: snapshot.branch.clone(), sha };
+        let id = query_scalar!(
+            "INSERT INTO snapshots (repository_id, branch, sha, config, built_at) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (repository_id, sha, branch) DO UPDATE SET built_at = $5 RETURNING id",
+            repository.0,
+            branch,
+            sha.as_str(),
+            config.as_deref(),
+            built_at
+        )
+        .fetch_one(&mut *transaction)
+        .await?;
+        let next = query_scalar!(
+            "WITH gone AS (DELETE FROM snapshot_artifacts WHERE snapshot_id = $1 AND artifact_id <> ALL($2) RETURNING 1),
+             added AS (INSERT INTO snapshot_artifacts SELECT $1, unnest($2) ON CONFLICT DO NOTHING RETURNING 1)
+             SELECT sha FROM snapshots WHERE repository_id = $3 AND branch = $4 AND id <> $1 AND built_at >= $5
+                 AND EXISTS (TABLE gone UNION ALL TABLE added)
+             ORDER BY built_at, id LIMIT 1",
+            id.0,
+            &column(&artifacts, |artifact| artifact.id.0),
+            repository.0,
+            branch,
+            built_at
+        )
+        .fetch_optional(&mut *transaction)
+        .await?;
+        if let Some(next) = next {
+            let task = Task::Baseline { branch: branch.to_owned(), sha: next };
             self.enqueue_within(&mut transaction, &Job::Repository { installation, repository, task }).await?;
         }
         transaction.commit().await?;
-        Ok(snapshot)
+        Ok(Snapshot { id, branch: branch.to_owned(), sha: sha.clone(), config, built_at, artifacts })
     }
 
-    /// Leaves a deleted branch's snapshots to retention. The default branch cannot be deleted.
-    pub async fn forget_branch(&self, repository: i64, branch: &str) -> Result<()> {
-        let sql = "DELETE FROM baselines USING repositories
-                   WHERE id = repository_id AND id = $1 AND branch = $2 AND branch <> default_branch";
-        sqlx::query(sql).bind(repository).bind(branch).execute(&self.pool).await?;
+    /// Leaves a deleted branch's snapshots to the retention. GitHub does not let the default branch be deleted.
+    pub async fn forget_branch(&self, repository: RepositoryId, branch: &str) -> Result<()> {
+        query!(
+            "DELETE FROM baselines USING repositories
+             WHERE id = repository_id AND id = $1 AND branch = $2 AND branch <> default_branch",
+            repository.0,
+            branch
+        )
+        .execute(&self.pool)
+        .await?;
         Ok(())
     }
 }
 
-pub(super) async fn set_baseline(within: &mut PgConnection, repository: i64, snapshot: &Snapshot) -> Result<()> {
-    let sql =
-        "INSERT INTO baselines VALUES ($1, $2, $3) ON CONFLICT (repository_id, branch) DO UPDATE SET snapshot_id = $3";
-    sqlx::query(sql).bind(repository).bind(&snapshot.branch).bind(snapshot.id).execute(within).await?;
+pub(super) async fn set_baseline(
+    transaction: &mut PgConnection,
+    repository: RepositoryId,
+    snapshot: &Snapshot,
+) -> Result<()> {
+    query!(
+        "INSERT INTO baselines (repository_id, branch, snapshot_id) VALUES ($1, $2, $3)
+         ON CONFLICT (repository_id, branch) DO UPDATE SET snapshot_id = $3",
+        repository.0,
+        snapshot.branch,
+        snapshot.id.0
+    )
+    .execute(transaction)
+    .await?;
     Ok(())
 }

@@ -109,7 +109,7 @@ fn route(github: &GitHub, hub: &mut Hub, call: &Call) -> Option<Response> {
             ok(json!({ "token": format!("ghs_{id}"), "expires_at": "2999-01-01T00:00:00Z", "permissions": {} }))
         }
         ("GET", ["app", "hook", "deliveries"]) => {
-            let row = |(id, it): (usize, &super::Delivery)| json!({ "id": id, "guid": it.guid.to_string(), "status_code": it.status, "delivered_at": hub.now() });
+            let row = |(id, delivery): (usize, &super::Delivery)| json!({ "id": id, "guid": delivery.guid.to_string(), "status_code": delivery.status, "delivered_at": hub.now() });
             call.paged("", 2, hub.deliveries.iter().enumerate().rev().map(row))
         }
         ("POST", ["app", "hook", "deliveries", id, "attempts"]) => {
@@ -118,14 +118,14 @@ fn route(github: &GitHub, hub: &mut Hub, call: &Call) -> Option<Response> {
             ok(json!({}))
         }
         ("GET", ["installation", "repositories"]) => {
-            let own = hub.repositories.iter().filter(|(_, it)| Some(it.installation) == installation);
+            let own = hub.repositories.iter().filter(|(_, repository)| Some(repository.installation) == installation);
             call.paged("repositories", 2, own.map(|(id, _)| hub.repository_json(*id)))
         }
         (_, ["repos", owner, name, rest @ ..]) => {
-            let visible = |it: &super::Repository| {
-                it.full_name == format!("{owner}/{name}") && Some(it.installation) == installation
+            let visible = |repository: &super::Repository| {
+                repository.full_name == format!("{owner}/{name}") && Some(repository.installation) == installation
             };
-            let id = *hub.repositories.iter().find(|(_, it)| visible(it))?.0;
+            let id = *hub.repositories.iter().find(|(_, repository)| visible(repository))?.0;
             read_code(hub, id, call, rest)
                 .or_else(|| actions(hub, id, call, rest))
                 .or_else(|| checks(hub, call, rest))
@@ -144,7 +144,7 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
                 .pushes
                 .iter()
                 .rev()
-                .filter(|it| call.wants("ref", &format!("refs/heads/{}", it.0)));
+                .filter(|push| call.wants("ref", &format!("refs/heads/{}", push.0)));
             call.paged("", 2, pushes.map(|(_, after, at)| json!({ "after": after, "timestamp": at })))
         }
         ["branches", name] => ok(json!({ "commit": { "sha": hub.tip(id, name)? } })),
@@ -175,11 +175,11 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
 fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
     match steps {
         ["actions", "runs"] => {
-            let runs = hub.runs.iter().rev().filter(|(_, it)| {
-                it.repository == id
-                    && call.wants("head_sha", &it.sha)
-                    && call.wants("branch", &it.branch)
-                    && call.wants("event", it.event)
+            let runs = hub.runs.iter().rev().filter(|(_, run)| {
+                run.repository == id
+                    && call.wants("head_sha", &run.sha)
+                    && call.wants("branch", &run.branch)
+                    && call.wants("event", run.event)
             });
             call.paged(
                 "workflow_runs",
@@ -188,9 +188,9 @@ fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> 
             )
         }
         ["actions", "runs", run, "artifacts"] => {
-            let own = hub.artifacts.iter().filter(|(_, it)| it.run.to_string() == *run);
+            let own = hub.artifacts.iter().filter(|(_, artifact)| artifact.run.to_string() == *run);
             let rows = own.map(
-                |(id, it)| json!({ "id": id, "name": it.name, "size_in_bytes": it.bytes.len(), "expired": it.expired }),
+                |(id, artifact)| json!({ "id": id, "name": artifact.name, "size_in_bytes": artifact.bytes.len(), "expired": artifact.expired }),
             );
             call.paged("artifacts", 2, rows)
         }
@@ -206,15 +206,15 @@ fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> 
 fn checks(hub: &mut Hub, call: &Call, steps: &[&str]) -> Option<Response> {
     let id = match (call.method.as_str(), steps) {
         ("GET", ["commits", sha, "check-runs"]) => {
-            let own = hub.checks.iter().filter(|it| it.fields["head_sha"] == *sha);
+            let own = hub.checks.iter().filter(|check| check.fields["head_sha"] == *sha);
             return call.paged(
                 "check_runs",
                 2,
-                own.map(|it| json!({ "id": it.id, "external_id": it.fields["external_id"] })),
+                own.map(|check| json!({ "id": check.id, "external_id": check.fields["external_id"] })),
             );
         }
         ("GET", ["check-runs", id, "annotations"]) => {
-            return call.paged("", 2, hub.checks.iter().find(|it| it.id.to_string() == *id)?.annotations.clone());
+            return call.paged("", 2, hub.checks.iter().find(|check| check.id.to_string() == *id)?.annotations.clone());
         }
         ("POST", ["check-runs"]) => {
             let id = hub.new_id();
@@ -224,7 +224,7 @@ fn checks(hub: &mut Hub, call: &Call, steps: &[&str]) -> Option<Response> {
         ("PATCH", ["check-runs", id]) => id.parse().ok()?,
         _ => return None,
     };
-    let check = hub.checks.iter_mut().find(|it| it.id == id)?;
+    let check = hub.checks.iter_mut().find(|check| check.id == id)?;
     check.fields.as_object_mut()?.extend(call.body.as_object()?.clone());
     check.annotations.extend(call.body["output"]["annotations"].as_array().cloned().unwrap_or_default());
     check.conclusions.extend(call.body["conclusion"].as_str().map(str::to_owned));
@@ -255,14 +255,22 @@ fn pulls(hub: &mut Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
     };
     match (call.method.as_str(), steps) {
         ("GET", ["pulls"]) => {
-            let label = |it: &super::Pull| {
-                format!("{}:{}", hub.repository_json(it.head_repository)["owner"]["login"].as_str().unwrap(), it.branch)
+            let label = |pull: &super::Pull| {
+                format!(
+                    "{}:{}",
+                    hub.repository_json(pull.head_repository)["owner"]["login"].as_str().unwrap(),
+                    pull.branch
+                )
             };
-            let open =
-                hub.pulls.iter().filter(|(_, it)| it.repository == id && it.open && call.wants("head", &label(it)));
+            let open = hub
+                .pulls
+                .iter()
+                .filter(|(_, pull)| pull.repository == id && pull.open && call.wants("head", &label(pull)));
             call.paged("", 100, open.map(|(number, _)| hub.pull_json(*number)))
         }
-        ("GET", ["pulls", number]) => ok(hub.pull_json(number.parse().ok().filter(|number| hub.pulls.contains_key(number))?)),
+        ("GET", ["pulls", number]) => {
+            ok(hub.pull_json(number.parse().ok().filter(|number| hub.pulls.contains_key(number))?))
+        }
         ("GET", ["pulls", number, "files"]) => {
             let number = number.parse().ok()?;
             let changes = hub.changes(&hub.tip(id, &hub.pulls[&number].base)?, &hub.head(number));
@@ -276,8 +284,12 @@ fn pulls(hub: &mut Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
         }
         ("GET", ["pulls", number, list @ ("reviews" | "comments")]) => {
             let kind = if *list == "reviews" { Kind::Review } else { Kind::Line };
-            let posts = hub.posts.iter().filter(|it| it.kind == kind && it.pull.to_string() == *number);
-            call.paged("", 2, posts.map(|it| json!({ "id": it.id, "body": it.body, "user": { "login": it.author } })))
+            let posts = hub.posts.iter().filter(|post| post.kind == kind && post.pull.to_string() == *number);
+            call.paged(
+                "",
+                2,
+                posts.map(|post| json!({ "id": post.id, "body": post.body, "user": { "login": post.author } })),
+            )
         }
         ("POST", ["pulls", number, "reviews"]) if call.body["event"] == "COMMENT" => {
             add(hub, number, Kind::Review, &call.body);
@@ -289,7 +301,7 @@ fn pulls(hub: &mut Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
             ok(json!({}))
         }
         ("PUT", ["pulls", _, "reviews", post]) | ("PATCH", ["pulls", "comments", post]) => {
-            let post = hub.posts.iter_mut().find(|it| it.id.to_string() == *post && it.author == BOT)?;
+            let post = hub.posts.iter_mut().find(|own| own.id.to_string() == *post && own.author == BOT)?;
             call.body["body"].as_str()?.clone_into(&mut post.body);
             ok(json!({}))
         }

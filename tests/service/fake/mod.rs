@@ -192,28 +192,28 @@ impl Hub {
     }
 
     pub fn repository_json(&self, id: i64) -> Value {
-        let it = &self.repositories[&id];
-        let owner = json!({ "login": it.full_name.split('/').next(), "type": "Organization" });
-        json!({ "id": id, "full_name": it.full_name, "private": it.private, "default_branch": "main", "owner": owner })
+        let repository = &self.repositories[&id];
+        let owner = json!({ "login": repository.full_name.split('/').next(), "type": "Organization" });
+        json!({ "id": id, "full_name": repository.full_name, "private": repository.private, "default_branch": "main", "owner": owner })
     }
 
     pub fn pull_json(&self, number: i64) -> Value {
-        let it = &self.pulls[&number];
+        let pull = &self.pulls[&number];
         json!({
-            "number": number, "title": "A change", "state": if it.open { "open" } else { "closed" },
-            "user": { "login": "author" }, "updated_at": it.updated_at,
-            "head": { "sha": self.head(number), "ref": it.branch, "repo": self.repository_json(it.head_repository) },
-            "base": { "ref": it.base, "repo": self.repository_json(it.repository) },
+            "number": number, "title": "A change", "state": if pull.open { "open" } else { "closed" },
+            "user": { "login": "author" }, "updated_at": pull.updated_at,
+            "head": { "sha": self.head(number), "ref": pull.branch, "repo": self.repository_json(pull.head_repository) },
+            "base": { "ref": pull.base, "repo": self.repository_json(pull.repository) },
         })
     }
 
     pub fn run_json(&self, id: i64) -> Value {
-        let it = &self.runs[&id];
+        let run = &self.runs[&id];
         json!({
-            "id": id, "run_attempt": it.attempt, "event": it.event, "path": it.workflow, "conclusion": it.conclusion,
-            "status": if it.conclusion.is_some() { "completed" } else { "in_progress" },
-            "head_sha": it.sha, "head_branch": it.branch, "head_repository": self.repository_json(it.head_repository),
-            "created_at": it.created_at, "updated_at": it.updated_at,
+            "id": id, "run_attempt": run.attempt, "event": run.event, "path": run.workflow, "conclusion": run.conclusion,
+            "status": if run.conclusion.is_some() { "completed" } else { "in_progress" },
+            "head_sha": run.sha, "head_branch": run.branch, "head_repository": self.repository_json(run.head_repository),
+            "created_at": run.created_at, "updated_at": run.updated_at,
         })
     }
 }

@@ -16,7 +16,6 @@ use crate::server::{KEY, SECRET};
 pub const CLIENT_ID: &str = "Iv1.client";
 pub const CLIENT_SECRET: &str = "the-client-secret";
 
-#[derive(Default)]
 pub struct People {
     /// The repositories to which each login has access. The token of one who is not here is refused.
     pub access: BTreeMap<String, BTreeSet<i64>>,
@@ -28,6 +27,13 @@ pub struct People {
     pub accepted: Option<Value>,
     /// Each works once, and stands for a login or for the App.
     codes: BTreeMap<String, String>,
+}
+
+impl Default for People {
+    fn default() -> Self {
+        let manifest = json!({ "default_permissions": {}, "default_events": [] });
+        Self { access: BTreeMap::new(), browsing: String::new(), manifest, accepted: None, codes: BTreeMap::new() }
+    }
 }
 
 impl Hub {
@@ -65,9 +71,9 @@ pub async fn intercept(State(github): State<GitHub>, request: Request, next: Nex
     let (head, body) = request.into_parts();
     let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
     let query = fields(head.uri.query().unwrap_or_default().as_bytes());
-    let token = head.headers.get(header::AUTHORIZATION).map(|it| it.to_str().unwrap());
+    let token = head.headers.get(header::AUTHORIZATION).map(|value| value.to_str().unwrap());
     let steps: Vec<_> = head.uri.path().split('/').skip(1).collect();
-    let answer = match token.and_then(|it| it.strip_prefix("Bearer ghu_")) {
+    let answer = match token.and_then(|value| value.strip_prefix("Bearer ghu_")) {
         Some(login) => Some(as_person(&github.hub(), login, &steps[2..])),
         None => as_anyone(&mut github.hub(), &steps, &query, &body),
     };
@@ -121,14 +127,17 @@ fn as_person(hub: &Hub, login: &str, steps: &[&str]) -> Response {
         ["user"] => Some(json!({ "login": login })),
         ["user", "installations"] => Some(json!({ "installations": rows(own.iter().map(installation).collect()) })),
         ["user", "installations", id, "repositories"] => {
-            let within = own.iter().copied().filter(|it| installation(it).to_string() == *id);
+            let within = own.iter().copied().filter(|repository| installation(repository).to_string() == *id);
             Some(json!({ "repositories": rows(within.collect()) }))
         }
         ["repos", owner, name] => {
-            let named = hub.repositories.iter().find(|(_, it)| it.full_name == format!("{owner}/{name}"));
-            named.filter(|(id, it)| !it.private || own.contains(id)).map(|(id, _)| hub.repository_json(*id))
+            let named =
+                hub.repositories.iter().find(|(_, repository)| repository.full_name == format!("{owner}/{name}"));
+            named
+                .filter(|(id, repository)| !repository.private || own.contains(id))
+                .map(|(id, _)| hub.repository_json(*id))
         }
         _ => None,
     };
-    found.map_or(StatusCode::NOT_FOUND.into_response(), |it| Json(it).into_response())
+    found.map_or(StatusCode::NOT_FOUND.into_response(), |body| Json(body).into_response())
 }

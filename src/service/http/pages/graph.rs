@@ -6,14 +6,15 @@ use axum::extract::Path;
 use maud::{Markup, html};
 use rust_sugiyama::configure::Config;
 
-use super::organization::{self, blind_spot, heading};
-use super::parts::{self, placed_stack, repository_path};
-use super::visit::{Answer, Visit};
+use super::organization::{self, heading, unseen_repositories};
+use super::parts::{self, repository_path, stack_with_environment};
+use super::request::{Answer, Page, PageRequest};
 use crate::analysis::text::{counted, printable, quoted, shortened};
+use crate::service::http::api;
 use crate::service::http::html::code;
-use crate::service::store::exports::{Flow, Place};
+use crate::service::store::exports::{Flow, IndexedStack};
 
-/// A stack's box and the room around it, in pixels.
+// These give a stack's box and the room around it, in pixels.
 const WIDTH: f64 = 216.0;
 const HEIGHT: f64 = 68.0;
 const GAP_ACROSS: f64 = 88.0;
@@ -23,12 +24,14 @@ const NAMES_SHOWN: usize = 5;
 
 type Point = (f64, f64);
 
-pub async fn show(visit: Visit, Path(name): Path<String>) -> Answer {
-    let Some((organization, sight)) = organization::find(&visit, &name).await? else { return Ok(visit.not_found()) };
-    let words = visit.query.q.trim();
-    let page = visit.page(visit.app.store.flows(&sight, words, visit.window()).await?);
-    let flows = if visit.is_json() { Vec::new() } else { page.items.clone() };
-    let picture = visit.app.compute(move || picture(&flows)).await?;
+pub async fn show(request: PageRequest, Path(name): Path<String>) -> Answer {
+    let Some((organization, visible)) = organization::find(&request, &name).await? else {
+        return Ok(request.not_found());
+    };
+    let words = request.query.q.trim();
+    let page = request.page(request.app.store.flows(&visible, words, request.window()).await?);
+    let flows = if request.is_json() { Vec::new() } else { page.items.clone() };
+    let picture = request.app.compute(move || picture(&flows)).await?;
     let list = |all: &[Flow]| {
         html! {
             figure {
@@ -48,12 +51,12 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Answer {
             "Try part of a stack's or a repository's name.",
         ),
     };
-    visit.show(&format!("Stacks of {}", organization.name), &page, |page| {
+    request.show(&format!("Stacks of {}", organization.name), page, Page::into_json::<api::Flow>, |page| {
         html! {
             (heading(&organization, "graph"))
-            (parts::search(&visit, "Stack or repository", &html! {}))
+            (parts::search(&request, "Stack or repository", &html! {}))
             (page.or_empty(list, empty))
-            (blind_spot(&organization))
+            (unseen_repositories(&organization))
         }
     })
 }
@@ -61,10 +64,10 @@ pub async fn show(visit: Visit, Path(name): Path<String>) -> Answer {
 fn flow_table(organization: &str, all: &[Flow]) -> Markup {
     let rows = html! {
         @for flow in all {
-            @let names = flow.exports.iter().map(|it| super::exports::link(organization, it)).chain(flow.outputs.iter().map(|it| code(it)));
+            @let names = flow.exports.iter().map(|name| super::exports::link(organization, name)).chain(flow.outputs.iter().map(|name| code(name)));
             tr {
-                td data-label="From" { (placed_stack(&flow.from)) }
-                td data-label="To" { (placed_stack(&flow.to)) }
+                td data-label="From" { (stack_with_environment(&flow.from)) }
+                td data-label="To" { (stack_with_environment(&flow.to)) }
                 td data-label="Through" {
                     ul.bare {
                         @for name in names.take(NAMES_SHOWN) { li { (name) } }
@@ -81,16 +84,16 @@ fn count(flow: &Flow) -> usize {
     flow.exports.len() + flow.outputs.len()
 }
 
-/// The top left corner of each stack's box. Layers run from left to right, and unconnected groups lie one below another.
-fn layout(flows: &[Flow]) -> BTreeMap<&Place, Point> {
-    let places = Vec::from_iter(flows.iter().flat_map(|it| [&it.from, &it.to]).collect::<BTreeSet<_>>());
-    let index = |place: &Place| places.partition_point(|other| *other < place) as u32;
+/// Returns the top left corner of each stack's box. Layers run from left to right, and unconnected groups lie one below another.
+fn layout(flows: &[Flow]) -> BTreeMap<&IndexedStack, Point> {
+    let stacks = Vec::from_iter(flows.iter().flat_map(|flow| [&flow.from, &flow.to]).collect::<BTreeSet<_>>());
+    let index = |stack: &IndexedStack| stacks.partition_point(|other| *other < stack) as u32;
     let mut pairs = BTreeSet::new();
     // The library panics on a loop, and one edge is enough to keep two stacks apart.
-    let edges = flows.iter().map(|it| (index(&it.from), index(&it.to)));
+    let edges = flows.iter().map(|flow| (index(&flow.from), index(&flow.to)));
     let edges: Vec<_> = edges.filter(|&(from, to)| from != to && pairs.insert((from.min(to), from.max(to)))).collect();
     // It lays out from top to bottom, so the axes are swapped.
-    let boxes: Vec<_> = (0..places.len() as u32).map(|at| (at, (HEIGHT, WIDTH + GAP_ACROSS - GAP_DOWN))).collect();
+    let boxes: Vec<_> = (0..stacks.len() as u32).map(|at| (at, (HEIGHT, WIDTH + GAP_ACROSS - GAP_DOWN))).collect();
     let config = Config { vertex_spacing: GAP_DOWN, ..Config::default() };
     let mut groups = rust_sugiyama::from_vertices_and_edges(&boxes, &edges, &config);
     groups.sort_by_key(|(group, ..)| group.iter().map(|(at, _)| *at).min());
@@ -99,14 +102,14 @@ fn layout(flows: &[Flow]) -> BTreeMap<&Place, Point> {
         let downs = || group.iter().map(|(_, (down, _))| *down);
         let (first, last) = (downs().fold(f64::MAX, f64::min), downs().fold(f64::MIN, f64::max));
         corners.extend(
-            group.iter().map(|&(at, (down, across))| (places[at], (MARGIN + across.abs(), top + down - first))),
+            group.iter().map(|&(at, (down, across))| (stacks[at], (MARGIN + across.abs(), top + down - first))),
         );
         top += last - first + HEIGHT + GAP_DOWN;
     }
     corners
 }
 
-/// From the side of one box that faces the other, and through a gap between the boxes of each layer on the way. The
+/// An arrow leaves the side of one box that faces the other, and passes through a gap in each layer on its way. The
 /// library places only boxes, and an arrow that ran behind one would seem to start there.
 fn course(from: Point, to: Point, corners: &[Point]) -> Vec<Point> {
     // An arrow against the flow runs lower, clear of one that joins the same two boxes the other way.
@@ -129,7 +132,7 @@ fn course(from: Point, to: Point, corners: &[Point]) -> Vec<Point> {
     points
 }
 
-/// Level at each point.
+/// Draws a curve that is level at each of the points.
 fn curve(points: &[Point]) -> String {
     let bend = |pair: &[Point]| {
         let ((_, from), (x, to), middle) = (pair[0], pair[1], f64::midpoint(pair[0].0, pair[1].0));
@@ -140,8 +143,8 @@ fn curve(points: &[Point]) -> String {
 
 fn picture(flows: &[Flow]) -> Markup {
     let corners = layout(flows);
-    let width = corners.values().map(|it| it.0).fold(0.0, f64::max) + WIDTH + MARGIN;
-    let height = corners.values().map(|it| it.1).fold(0.0, f64::max) + HEIGHT + MARGIN;
+    let width = corners.values().map(|corner| corner.0).fold(0.0, f64::max) + WIDTH + MARGIN;
+    let height = corners.values().map(|corner| corner.1).fold(0.0, f64::max) + HEIGHT + MARGIN;
     let boxes = Vec::from_iter(corners.values().copied());
     let cut = |text: &str, length| shortened(&printable(text), length);
     html! {
@@ -151,16 +154,16 @@ fn picture(flows: &[Flow]) -> Markup {
             }
             @for flow in flows {
                 path.edge.weak[flow.exports.is_empty()] d=(curve(&course(corners[&flow.from], corners[&flow.to], &boxes))) marker-end="url(#arrow)" {
-                    title { (printable(&flow.from.stack)) " to " (printable(&flow.to.stack)) ": " (counted(count(flow), "reference")) }
+                    title { (printable(&flow.from.name)) " to " (printable(&flow.to.name)) ": " (counted(count(flow), "reference")) }
                 }
             }
-            @for (place, (x, y)) in &corners {
-                a.node href=(repository_path(&place.repository, "reviews")) transform=(format!("translate({x:.0} {y:.0})")) {
-                    title { (printable(&place.stack)) " in " (printable(&place.repository)) }
+            @for (stack, (x, y)) in &corners {
+                a.node href=(repository_path(&stack.repository, "reviews")) transform=(format!("translate({x:.0} {y:.0})")) {
+                    title { (printable(&stack.name)) " in " (printable(&stack.repository)) }
                     rect width=(WIDTH) height=(HEIGHT) rx="8" {}
-                    text.name x="12" y="22" { (cut(&place.stack, 24)) }
-                    text x="12" y="41" { (cut(&place.repository, 29)) }
-                    text x="12" y="57" { (cut(&parts::environment(place), 29)) }
+                    text.name x="12" y="22" { (cut(&stack.name, 24)) }
+                    text x="12" y="41" { (cut(&stack.repository, 29)) }
+                    text x="12" y="57" { (cut(&parts::environment(stack), 29)) }
                 }
             }
         }
@@ -173,24 +176,25 @@ mod tests {
 
     #[test]
     fn in_any_tangle_no_box_covers_another_or_an_arrow() {
-        let place = |at: u8| Place { repository: "a/b".to_owned(), stack: at.to_string(), account: None, region: None };
+        let stack =
+            |at: u8| IndexedStack { repository: "a/b".to_owned(), name: at.to_string(), account: None, region: None };
         for seed in 0..40 {
             let mut random = fastrand::Rng::with_seed(seed);
             let (stacks, links) = (random.u8(1..40), random.usize(1..=100));
-            let mut end = || place(random.u8(..stacks));
+            let mut end = || stack(random.u8(..stacks));
             let flows: Vec<_> =
                 (0..links).map(|_| Flow { from: end(), to: end(), exports: Vec::new(), outputs: Vec::new() }).collect();
             let corners = layout(&flows);
             assert!(
-                flows.iter().all(|it| corners.contains_key(&it.from) && corners.contains_key(&it.to)),
+                flows.iter().all(|flow| corners.contains_key(&flow.from) && corners.contains_key(&flow.to)),
                 "seed {seed}"
             );
-            let ends: Vec<_> = flows.iter().map(|it| (corners[&it.from], corners[&it.to])).collect();
+            let ends: Vec<_> = flows.iter().map(|flow| (corners[&flow.from], corners[&flow.to])).collect();
             let corners = Vec::from_iter(corners.into_values());
             for (from, to) in ends {
                 let points = course(from, to, &corners);
                 for (x, y) in &points[1..points.len() - 1] {
-                    let covers = |it: &Point| (it.0..=it.0 + WIDTH).contains(x) && (it.1..=it.1 + HEIGHT).contains(y);
+                    let covers = |at: &Point| (at.0..=at.0 + WIDTH).contains(x) && (at.1..=at.1 + HEIGHT).contains(y);
                     assert!(!corners.iter().any(covers), "seed {seed}");
                 }
             }

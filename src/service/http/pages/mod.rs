@@ -6,8 +6,8 @@ mod graph;
 mod organization;
 mod parts;
 mod repository;
+mod request;
 mod review;
-mod visit;
 
 use std::sync::Arc;
 
@@ -15,10 +15,8 @@ use axum::Router;
 use axum::routing::get;
 
 use super::{auth, html};
-use crate::service::App;
-use visit::Visit;
-
-const API: &str = "/api";
+use crate::service::app::App;
+use request::{API, PageRequest};
 
 pub fn router(app: Arc<App>) -> Router {
     let pages = Router::new()
@@ -36,6 +34,6 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(auth::routes())
         .route("/", get(organization::home))
         .route(html::STYLESHEET, html::stylesheet())
-        .fallback(async |visit: Visit| visit.not_found());
+        .fallback(async |request: PageRequest| request.not_found());
     html::guarded(router.with_state(app))
 }

@@ -6,19 +6,23 @@ use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
 use super::parts::{self, organization_path, repository_link, table};
-use super::visit::{Answer, Visit};
+use super::request::{Answer, Page, PageRequest};
 use crate::analysis::text::{agreeing, printable};
+use crate::service::http::api;
 use crate::service::http::html::code;
-use crate::service::store::history::{Organization, RepositoryRow, Sight, Window};
+use crate::service::store::history::{Organization, RepositoryRow, VisibleRepositories, Window};
 
-/// `None` unless the viewer has access to one of its repositories.
-pub async fn find<'a>(visit: &'a Visit, name: &str) -> Result<Option<(Organization, Sight<'a>)>> {
-    let repositories = &visit.viewer.repositories;
-    let found = visit.app.store.organizations(repositories, Some(name), Window { offset: 0, limit: 1 }).await?.pop();
-    Ok(found.map(|it| (Sight { installation: it.installation, repositories }, it)).map(|(sight, it)| (it, sight)))
+/// Returns `None` unless the viewer has access to one of its repositories.
+pub async fn find<'a>(request: &'a PageRequest, name: &str) -> Result<Option<(Organization, VisibleRepositories<'a>)>> {
+    let repositories = &request.viewer.repositories;
+    let found = request.app.store.organizations(repositories, Some(name), Window { offset: 0, limit: 1 }).await?.pop();
+    Ok(found.map(|organization| {
+        let visible = VisibleRepositories { installation: organization.installation, repositories };
+        (organization, visible)
+    }))
 }
 
-/// The heading and the tabs. `current` is the last step of a tab's path.
+/// Shows the heading and the tabs. `current` is the last step of a tab's path.
 pub fn heading(organization: &Organization, current: &str) -> Markup {
     let tabs = [("Exports", "exports"), ("Stack graph", "graph"), ("Repositories", "repositories")]
         .map(|(label, tab)| (label, organization_path(&organization.name, tab), tab == current));
@@ -30,7 +34,7 @@ pub fn heading(organization: &Organization, current: &str) -> Markup {
 }
 
 /// Says that what the page shows may not be all.
-pub fn blind_spot(organization: &Organization) -> Markup {
+pub fn unseen_repositories(organization: &Organization) -> Markup {
     let count = organization.without_templates as usize;
     html! {
         @if count > 0 {
@@ -45,21 +49,23 @@ pub fn blind_spot(organization: &Organization) -> Markup {
     }
 }
 
-pub async fn home(visit: Visit) -> Answer {
-    let some = visit.app.store.organizations(&visit.viewer.repositories, None, Window { offset: 0, limit: 2 }).await?;
+pub async fn home(request: PageRequest) -> Answer {
+    let some =
+        request.app.store.organizations(&request.viewer.repositories, None, Window { offset: 0, limit: 2 }).await?;
     let path = if let [only] = some.as_slice() { organization_path(&only.name, "exports") } else { "/orgs".to_owned() };
     Ok(Redirect::to(&path).into_response())
 }
 
-pub async fn all(visit: Visit) -> Answer {
-    let page = visit.page(visit.app.store.organizations(&visit.viewer.repositories, None, visit.window()).await?);
+pub async fn all(request: PageRequest) -> Answer {
+    let page =
+        request.page(request.app.store.organizations(&request.viewer.repositories, None, request.window()).await?);
     let list = |all: &[Organization]| {
         let rows = html! {
-            @for it in all {
+            @for organization in all {
                 tr {
-                    td { a href=(organization_path(&it.name, "exports")) { (printable(&it.name)) } }
-                    td data-label="Repositories" { (it.repositories) }
-                    td data-label="Without templates" { (it.without_templates) }
+                    td { a href=(organization_path(&organization.name, "exports")) { (printable(&organization.name)) } }
+                    td data-label="Repositories" { (organization.repositories) }
+                    td data-label="Without templates" { (organization.without_templates) }
                 }
             }
         };
@@ -67,18 +73,18 @@ pub async fn all(visit: Visit) -> Answer {
     };
     let advice = "The App is installed on no repository to which you have access. An organization's owner can install it; \
                   its repositories then show here within five minutes.";
-    visit.show("Organizations", &page, |page| {
+    request.show("Organizations", page, Page::into_json::<api::Organization>, |page| {
         html! { h1 { "Organizations" } (page.or_empty(list, || parts::empty("Nothing to show yet", advice))) }
     })
 }
 
-pub async fn repositories(visit: Visit, Path(name): Path<String>) -> Answer {
-    let Some((organization, sight)) = find(&visit, &name).await? else { return Ok(visit.not_found()) };
-    let unseen = visit.query.without_templates;
-    let page = visit.page(visit.app.store.repository_rows(&sight, unseen, visit.window()).await?);
+pub async fn repositories(request: PageRequest, Path(name): Path<String>) -> Answer {
+    let Some((organization, visible)) = find(&request, &name).await? else { return Ok(request.not_found()) };
+    let unseen = request.query.without_templates;
+    let page = request.page(request.app.store.repository_rows(&visible, unseen, request.window()).await?);
     let path = organization_path(&organization.name, "repositories");
     let advice = "Every repository that you can read uploads its templates, so none of their imports is missed.";
-    visit.show(&format!("Repositories of {}", organization.name), &page, |page| {
+    request.show(&format!("Repositories of {}", organization.name), page, Page::into_json::<api::Repository>, |page| {
         html! {
             (heading(&organization, "repositories"))
             nav.filters aria-label="Filter" {
@@ -88,7 +94,7 @@ pub async fn repositories(visit: Visit, Path(name): Path<String>) -> Answer {
                 }
             }
             (page.or_empty(repository_table, || parts::empty("All are seen", advice)))
-            @if page.items.iter().any(|it| !it.has_templates) {
+            @if page.items.iter().any(|repository| !repository.has_templates) {
                 section.card {
                     h2 { "A repository without templates cannot be seen" }
                     p { "If it imports an export, a pull request that drops that export gets a warning at most." }
@@ -101,17 +107,17 @@ pub async fn repositories(visit: Visit, Path(name): Path<String>) -> Answer {
 
 fn repository_table(all: &[RepositoryRow]) -> Markup {
     let rows = html! {
-        @for it in all {
+        @for repository in all {
             tr {
-                td { (repository_link(&it.name)) }
+                td { (repository_link(&repository.name)) }
                 td data-label="Templates" {
-                    @if it.has_templates { "From " (code(&it.default_branch)) }
-                    @else if it.expects_templates { span.badge.warning { "none uploaded" } small { "It seems to have stacks." } }
+                    @if repository.has_templates { "From " (code(&repository.default_branch)) }
+                    @else if repository.expects_templates { span.badge.warning { "none uploaded" } small { "It seems to have stacks." } }
                     @else { span.muted { "None uploaded" } }
                 }
-                td data-label="Exports" { @if it.has_templates { (it.exports) } }
-                td data-label="Imports" { @if it.has_templates { (it.imports) } }
-                td data-label="Last review" { @if let Some(time) = it.last_reviewed_at { (parts::time(time)) } }
+                td data-label="Exports" { @if repository.has_templates { (repository.exports) } }
+                td data-label="Imports" { @if repository.has_templates { (repository.imports) } }
+                td data-label="Last review" { @if let Some(time) = repository.last_reviewed_at { (parts::time(time)) } }
             }
         }
     };

@@ -2,12 +2,14 @@
 
 use maud::{Markup, html};
 
-use super::visit::Visit;
+use super::request::PageRequest;
 use crate::analysis::text::printable;
 use crate::service::github::escaped;
 use crate::service::http::html::{code, sentence};
-use crate::service::model::{Time, short};
-use crate::service::store::exports::Place;
+use crate::service::ids::{CommitSha, PullNumber};
+use crate::service::model::Time;
+use crate::service::publish::UPLOAD_STEP;
+use crate::service::store::exports::IndexedStack;
 
 pub fn organization_path(name: &str, tab: &str) -> String {
     format!("/orgs/{}/{tab}", escaped(name))
@@ -25,41 +27,41 @@ pub fn repository_link(full_name: &str) -> Markup {
     html! { a href=(repository_path(full_name, "reviews")) { (printable(full_name)) } }
 }
 
-pub fn on_github(visit: &Visit, full_name: &str, tail: &str) -> String {
-    format!("{}/{}{tail}", visit.app.site.url, repository_steps(full_name))
+pub fn on_github(request: &PageRequest, full_name: &str, tail: &str) -> String {
+    format!("{}/{}{tail}", request.app.site.url, repository_steps(full_name))
 }
 
-pub fn commit(visit: &Visit, full_name: &str, sha: &str) -> Markup {
-    html! { a.whole href=(on_github(visit, full_name, &format!("/commit/{}", escaped(sha)))) { (code(short(sha))) } }
+pub fn commit(request: &PageRequest, full_name: &str, sha: &CommitSha) -> Markup {
+    html! { a.whole href=(on_github(request, full_name, &format!("/commit/{}", escaped(sha.as_str())))) { (code(sha.short())) } }
 }
 
-pub fn pull(visit: &Visit, full_name: &str, number: i64) -> Markup {
-    html! { a.whole href=(on_github(visit, full_name, &format!("/pull/{number}"))) { "#" (number) } }
+pub fn pull(request: &PageRequest, full_name: &str, number: PullNumber) -> Markup {
+    html! { a.whole href=(on_github(request, full_name, &format!("/pull/{number}"))) { "#" (number) } }
 }
 
 pub fn time(time: Time) -> Markup {
     html! { time datetime=(time.to_rfc3339()) { (time.format("%Y-%m-%d %H:%M UTC")) } }
 }
 
-/// A state in a word, which the style sheet also gives a colour.
+/// Shows a state in a word, which the style sheet also gives a colour.
 pub fn badge(word: &str) -> Markup {
     html! { span class={ "badge " (word) } { (word) } }
 }
 
-/// Empty if neither part is known.
-pub fn environment(place: &Place) -> String {
-    printable(&[&place.account, &place.region].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · "))
+/// The text is empty if neither the account nor the region is known.
+pub fn environment(stack: &IndexedStack) -> String {
+    printable(&[&stack.account, &stack.region].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · "))
 }
 
-pub fn stack(place: &Place) -> Markup {
-    html! { (code(&place.stack)) " " span.muted { "in " (repository_link(&place.repository)) } }
+pub fn stack_name(stack: &IndexedStack) -> Markup {
+    html! { (code(&stack.name)) " " span.muted { "in " (repository_link(&stack.repository)) } }
 }
 
-pub fn placed_stack(place: &Place) -> Markup {
-    html! { (stack(place)) small { (environment(place)) } }
+pub fn stack_with_environment(stack: &IndexedStack) -> Markup {
+    html! { (stack_name(stack)) small { (environment(stack)) } }
 }
 
-/// Each is a label, a link, and whether it is the page shown.
+/// Each tab is a label, a link, and whether it is the page shown.
 pub fn tabs(label: &str, tabs: &[(&str, String, bool)]) -> Markup {
     html! {
         nav.tabs aria-label=(label) {
@@ -73,10 +75,10 @@ pub fn table(headings: &[&str], rows: &Markup) -> Markup {
     html! { table.rows { thead { tr { @for heading in headings { th scope="col" { (heading) } } } } tbody { (rows) } } }
 }
 
-pub fn search(visit: &Visit, label: &str, more: &Markup) -> Markup {
+pub fn search(request: &PageRequest, label: &str, more: &Markup) -> Markup {
     html! {
         form.search role="search" {
-            input type="search" name="q" value=(visit.query.q) aria-label=(label) placeholder=(label);
+            input type="search" name="q" value=(request.query.q) aria-label=(label) placeholder=(label);
             (more)
             button.button { "Search" }
         }
@@ -87,10 +89,10 @@ pub fn empty(title: &str, advice: &str) -> Markup {
     html! { h2 { (sentence(title)) } p { (sentence(advice)) } }
 }
 
-/// What a repository must do to be seen.
+/// Says what a repository must do to be seen.
 pub fn upload_advice() -> Markup {
     html! {
         p { "Have a workflow upload the templates, for pull requests and for pushes to the default branch:" }
-        pre tabindex="0" { (crate::service::publish::UPLOAD_STEP) }
+        pre tabindex="0" { (UPLOAD_STEP) }
     }
 }

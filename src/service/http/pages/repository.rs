@@ -3,41 +3,41 @@
 use anyhow::Result;
 use axum::extract::Path;
 use maud::{Markup, html};
-use serde::Serialize;
 
 use super::conceal::Concealer;
 use super::parts::{self, badge, organization_path, repository_path, table};
-use super::visit::{Answer, FindingState, Page, Visit};
+use super::request::{Answer, Page, PageRequest};
 use crate::analysis::text::{counted, printable};
+use crate::service::http::api;
 use crate::service::http::html::{code, sentence};
-use crate::service::model::Repository;
+use crate::service::model::{FindingState, Repository};
 use crate::service::store::history::{FindingRow, ReviewRow, Totals, Week};
 
 const WEEKS: i32 = 26;
-/// The chart's own units.
+// These are in the chart's own units, which the browser scales.
 const BAR_STEP: i64 = 10;
 const CHART_HEIGHT: i64 = 100;
 
-async fn find(visit: &Visit, (owner, name): &(String, String)) -> Result<Option<Repository>> {
-    let Some(found) = visit.app.store.repository_named(&format!("{owner}/{name}")).await? else { return Ok(None) };
-    Ok(visit.viewer.can_read(&found).await?.then_some(found))
+async fn find(request: &PageRequest, (owner, name): &(String, String)) -> Result<Option<Repository>> {
+    let Some(found) = request.app.store.repository_named(&format!("{owner}/{name}")).await? else { return Ok(None) };
+    Ok(request.viewer.can_read(&found).await?.then_some(found))
 }
 
 /// The organization's pages are only for those with access to it, which a public repository's reader may lack.
-pub fn owner_crumb(visit: &Visit, repository: &Repository) -> Markup {
+pub fn owner_crumb(request: &PageRequest, repository: &Repository) -> Markup {
     let owner = repository.full_name.split('/').next().unwrap_or_default();
     html! {
-        @if visit.viewer.repositories.contains(&repository.id) { a href=(organization_path(owner, "repositories")) { (printable(owner)) } }
+        @if request.viewer.repositories.contains(&repository.id) { a href=(organization_path(owner, "repositories")) { (printable(owner)) } }
     }
 }
 
-fn heading(visit: &Visit, repository: &Repository, current: &str) -> Markup {
+fn heading(request: &PageRequest, repository: &Repository, current: &str) -> Markup {
     let name = &repository.full_name;
     let tabs = [("Reviews", "reviews"), ("Findings", "findings")]
         .map(|(label, tab)| (label, repository_path(name, tab), tab == current));
     html! {
-        nav.crumbs aria-label="Breadcrumbs" { (owner_crumb(visit, repository)) }
-        h1 { (printable(name)) " " a.aside href=(parts::on_github(visit, name, "")) { "on GitHub" } }
+        nav.crumbs aria-label="Breadcrumbs" { (owner_crumb(request, repository)) }
+        h1 { (printable(name)) " " a.aside href=(parts::on_github(request, name, "")) { "on GitHub" } }
         (parts::tabs("Repository", &tabs))
     }
 }
@@ -53,7 +53,7 @@ fn tiles(repository: &Repository, totals: &Totals, current: Option<Option<Findin
     html! {
         nav.tiles aria-label="Errors and warnings" {
             @for (state, count) in tiles {
-                @let filter = state.map(|it| format!("?state={}", it.name())).unwrap_or_default();
+                @let filter = state.map(|state| format!("?state={}", state.name())).unwrap_or_default();
                 a href={ (repository_path(&repository.full_name, "findings")) (filter) } aria-current=[(current == Some(state)).then_some("page")] {
                     b { (count) } " " (state.map_or("caught", FindingState::name))
                 }
@@ -62,33 +62,36 @@ fn tiles(repository: &Repository, totals: &Totals, current: Option<Option<Findin
     }
 }
 
-#[derive(Serialize)]
-struct Reviews {
+struct ReviewHistory {
     totals: Totals,
     weeks: Vec<Week>,
-    #[serde(flatten)]
     page: Page<ReviewRow>,
 }
 
-pub async fn reviews(visit: Visit, Path(path): Path<(String, String)>) -> Answer {
-    let Some(repository) = find(&visit, &path).await? else { return Ok(visit.not_found()) };
-    let store = &visit.app.store;
-    let data = Reviews {
+pub async fn reviews(request: PageRequest, Path(path): Path<(String, String)>) -> Answer {
+    let Some(repository) = find(&request, &path).await? else { return Ok(request.not_found()) };
+    let store = &request.app.store;
+    let data = ReviewHistory {
         totals: store.totals(repository.id).await?,
         weeks: store.weeks(repository.id, WEEKS).await?,
-        page: visit.page(store.review_rows(repository.id, visit.window()).await?),
+        page: request.page(store.review_rows(repository.id, request.window()).await?),
     };
-    visit.show(&repository.full_name, &data, |data| {
+    let json = |ReviewHistory { totals, weeks, page }| api::ReviewHistory {
+        totals: totals.into(),
+        weeks: api::all(weeks),
+        reviews: page.into_json(),
+    };
+    request.show(&repository.full_name, data, json, |data| {
         let list = |all: &[ReviewRow]| {
-            html! { (tiles(&repository, &data.totals, None)) (chart(&data.weeks)) (review_table(&visit, &repository.full_name, all)) }
+            html! { (tiles(&repository, &data.totals, None)) (chart(&data.weeks)) (review_table(&request, &repository.full_name, all)) }
         };
         let empty = || html! { h2 { "No reviews yet" } (parts::upload_advice()) };
-        html! { (heading(&visit, &repository, "reviews")) (data.page.or_empty(list, empty)) }
+        html! { (heading(&request, &repository, "reviews")) (data.page.or_empty(list, empty)) }
     })
 }
 
 fn chart(weeks: &[Week]) -> Markup {
-    let most = weeks.iter().map(|it| it.reviews).max().unwrap_or_default();
+    let most = weeks.iter().map(|week| week.reviews).max().unwrap_or_default();
     let bar = |at: usize, count: i64, class: &str| {
         let height = (count * CHART_HEIGHT + most - 1) / most;
         html! { rect class=(class) x=(at as i64 * BAR_STEP + 1) y=(CHART_HEIGHT - height) width=(BAR_STEP - 2) height=(height) {} }
@@ -113,35 +116,37 @@ fn chart(weeks: &[Week]) -> Markup {
     }
 }
 
-/// The pull request or merge group that was reviewed.
-pub fn subject(visit: &Visit, repository: &str, review: &ReviewRow) -> Markup {
+/// Names the pull request or merge group that was reviewed.
+pub fn subject(request: &PageRequest, repository: &str, review: &ReviewRow) -> Markup {
     html! {
         @if review.merge_group { "Merge queue " }
-        @if let Some(number) = review.pull_number { (parts::pull(visit, repository, number)) " " }
+        @if let Some(number) = review.pull_number { (parts::pull(request, repository, number)) " " }
         @if let Some(title) = &review.pull_title { (printable(title)) }
     }
 }
 
-fn review_table(visit: &Visit, repository: &str, all: &[ReviewRow]) -> Markup {
+fn review_table(request: &PageRequest, repository: &str, all: &[ReviewRow]) -> Markup {
     let rows = html! {
-        @for it in all {
+        @for review in all {
             tr {
-                td { (badge(&it.conclusion)) " " a href={ "/reviews/" (it.id) } { (sentence(&it.title)) } }
-                td data-label="Pull request" { (subject(visit, repository, it)) }
-                td data-label="Commit" { (parts::commit(visit, repository, &it.head_sha)) }
-                td data-label="When" { (parts::time(it.created_at)) }
+                td { (badge(review.conclusion.name())) " " a href={ "/reviews/" (review.id) } { (sentence(&review.title)) } }
+                td data-label="Pull request" { (subject(request, repository, review)) }
+                td data-label="Commit" { (parts::commit(request, repository, &review.head_sha)) }
+                td data-label="When" { (parts::time(review.created_at)) }
             }
         }
     };
     table(&["Verdict", "Pull request", "Commit", "When"], &rows)
 }
 
-pub async fn findings(visit: Visit, Path(path): Path<(String, String)>) -> Answer {
-    let Some(repository) = find(&visit, &path).await? else { return Ok(visit.not_found()) };
-    let (store, state) = (&visit.app.store, visit.query.state);
-    let mut page = visit.page(store.finding_rows(repository.id, state.map(FindingState::name), visit.window()).await?);
-    let concealer = Concealer::new(&visit, &repository).await?;
-    page.items.iter_mut().for_each(|it| it.message = concealer.text(&it.message));
+pub async fn findings(request: PageRequest, Path(path): Path<(String, String)>) -> Answer {
+    let Some(repository) = find(&request, &path).await? else { return Ok(request.not_found()) };
+    let (store, state) = (&request.app.store, request.query.state);
+    let mut page = request.page(store.finding_rows(repository.id, state, request.window()).await?);
+    let concealer = Concealer::new(&request, &repository).await?;
+    for finding in &mut page.items {
+        concealer.message(&mut finding.message);
+    }
     let totals = store.totals(repository.id).await?;
     let empty = || match state {
         None => parts::empty(
@@ -150,35 +155,35 @@ pub async fn findings(visit: Visit, Path(path): Path<(String, String)>) -> Answe
         ),
         Some(state) => parts::empty(&format!("No finding is {}", state.name()), "The tiles above lead to the others."),
     };
-    visit.show(&format!("Findings in {}", repository.full_name), &page, |page| {
+    request.show(&format!("Findings in {}", repository.full_name), page, Page::into_json::<api::Finding>, |page| {
         html! {
-            (heading(&visit, &repository, "findings"))
+            (heading(&request, &repository, "findings"))
             (tiles(&repository, &totals, Some(state)))
-            (page.or_empty(|all| finding_table(&visit, &repository.full_name, all), empty))
+            (page.or_empty(|all| finding_table(&request, &repository.full_name, all), empty))
         }
     })
 }
 
-fn finding_table(visit: &Visit, repository: &str, all: &[FindingRow]) -> Markup {
+fn finding_table(request: &PageRequest, repository: &str, all: &[FindingRow]) -> Markup {
     let rows = html! {
-        @for it in all {
+        @for finding in all {
             tr {
                 td {
-                    (badge(&it.severity)) " "
-                    @if let Some(id) = it.review_id { a href={ "/reviews/" (id) } { (it.rule) } } @else { (it.rule) }
-                    p { (sentence(&it.message)) }
+                    (badge(finding.severity.name())) " "
+                    @if let Some(id) = finding.review_id { a href={ "/reviews/" (id) } { (finding.rule) } } @else { (finding.rule) }
+                    p { (sentence(&finding.message.to_string())) }
                 }
                 td data-label="Caught" {
-                    (parts::pull(visit, repository, it.pull_number)) " at " (parts::commit(visit, repository, &it.appeared_sha))
-                    small { (parts::time(it.appeared_at)) }
+                    (parts::pull(request, repository, finding.pull_number)) " at " (parts::commit(request, repository, &finding.appeared_sha))
+                    small { (parts::time(finding.appeared_at)) }
                 }
                 td data-label="State" {
-                    (badge(&it.state))
-                    @if let Some(sha) = &it.fixed_sha { " " (parts::commit(visit, repository, sha)) }
-                    @if let Some(time) = it.fixed_at { small { (parts::time(time)) } }
-                    @if let Some((login, reason)) = it.waived_by.as_ref().zip(it.waiver_reason.as_ref()) {
+                    (badge(finding.state.name()))
+                    @if let Some(sha) = &finding.fixed_sha { " " (parts::commit(request, repository, sha)) }
+                    @if let Some(time) = finding.fixed_at { small { (parts::time(time)) } }
+                    @if let Some((login, reason)) = finding.waived_by.as_ref().zip(finding.waiver_reason.as_ref()) {
                         small { "by " (code(login)) ": " (printable(reason)) }
-                    } @else if it.state == "waived" { small { "by the config" } }
+                    } @else if finding.state == FindingState::Waived { small { "by the config" } }
                 }
             }
         }

@@ -1,0 +1,7 @@
+//! From a webhook to the jobs that it asks for.
+
+mod parse;
+mod record;
+
+pub use parse::parse;
+pub use record::record;

@@ -1,0 +1,75 @@
+//! The second stage: compares one head with each of its named bases. Nothing here waits, reads or writes.
+
+use std::sync::Arc;
+
+use chrono::NaiveDate;
+
+use crate::analysis::outside::Outside;
+use crate::analysis::report::catalogue::Concern;
+use crate::analysis::report::{Finding, Report};
+use crate::analysis::{self, Context, InputError};
+use crate::service::ids::CommitSha;
+use crate::service::jobs::sides::PreparedSide;
+use crate::service::store::footprints::Footprint;
+use crate::service::store::waivers::StoredWaiver;
+
+/// What a base is to the head.
+pub enum BaseName {
+    /// The head was built on this commit, or this is the nearest ancestor of that commit that has templates.
+    BuiltOn(CommitSha),
+    /// The head may have been built on this commit instead.
+    Rival(CommitSha),
+    /// No base has templates, so every stack counts as new.
+    Empty,
+}
+
+pub struct Base {
+    pub name: BaseName,
+    pub side: Option<Arc<PreparedSide>>,
+    /// The head lacks an artifact that this base has.
+    pub head_is_partial: bool,
+    pub outside: Outside,
+    pub footprint: Footprint,
+}
+
+pub struct Inputs {
+    pub head: Arc<PreparedSide>,
+    pub bases: Vec<Base>,
+    pub waivers: Vec<StoredWaiver>,
+    pub today: NaiveDate,
+}
+
+pub struct Comparison {
+    pub base: BaseName,
+    pub report: Report,
+    pub footprint: Footprint,
+}
+
+/// Returns one comparison for each base.
+pub fn compare(Inputs { head, bases, waivers, today }: Inputs) -> Result<Vec<Comparison>, InputError> {
+    let waiver_for = |finding: &Finding| waivers.iter().find(|waiver| waiver.covers(finding)).map(StoredWaiver::shown);
+    let sides: Vec<_> = bases.iter().map(|base| base.side.clone()).collect();
+    let bases = bases.into_iter().zip(&sides).map(|(base, side)| analysis::Base {
+        name: (base.name, base.footprint),
+        side: side.as_ref().map(|prepared| &prepared.side),
+        outside: base.outside,
+    });
+    let comparisons =
+        analysis::compare(&head.side, bases, &Context { today, waiver_for: &waiver_for, checkout: None })?;
+    let comparisons = comparisons.into_iter().map(|comparison| {
+        let ((base, mut footprint), report) = (comparison.base, comparison.report);
+        footprint.watched_names.extend(export_names(&report));
+        Comparison { base, report, footprint }
+    });
+    Ok(comparisons.collect())
+}
+
+/// An export whose resource is replaced keeps its link, so only a finding shows that the head touches its name.
+fn export_names(report: &Report) -> impl Iterator<Item = String> {
+    let names_an_export = |finding: &&Finding| {
+        finding
+            .catalogue_entry()
+            .is_some_and(|rule| matches!(rule.concern, Concern::LockedExport | Concern::ExportName))
+    };
+    report.findings.iter().chain(&report.suppressed).filter(names_an_export).map(|finding| finding.subject.clone())
+}

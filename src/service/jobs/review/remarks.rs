@@ -1,0 +1,184 @@
+//! What a verdict says beside its findings. The earlier stages give these as data, and `publish` has them worded.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use crate::analysis::InputError;
+use crate::analysis::files::COMMIT_FILE;
+use crate::analysis::text::{quoted, series, shortened};
+use crate::service::ids::{CommitSha, PullNumber};
+use crate::service::jobs::snapshot::NoTemplates;
+
+const LONGEST_CAUSE: usize = 2000;
+
+/// Something that the reader should know about what was compared.
+pub enum Remark {
+    BuiltOnFormerTarget {
+        former: String,
+        present: String,
+    },
+    CommitFileIgnored {
+        branch: String,
+    },
+    NoSharedHistory {
+        branch: String,
+    },
+    BaseLacksTemplates {
+        branch: String,
+        sha: CommitSha,
+        cause: NoTemplates,
+        stand_in: Option<CommitSha>,
+    },
+    BaseLacksArtifacts(BTreeSet<String>),
+    TwoPossibleBases {
+        shown: CommitSha,
+        other: CommitSha,
+    },
+    /// The runs of some workflow may be another pull request's, so its artifacts were left out.
+    UnattributedRuns,
+    UnfinishedUpload {
+        workflow: String,
+    },
+    SiblingHasErrors(PullNumber),
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::BuiltOnFormerTarget { former, present } => write!(
+                f,
+                "The templates were built while this pull request targeted {}. Push a commit to have them built on {}.",
+                quoted(former),
+                quoted(present)
+            ),
+            Self::CommitFileIgnored { branch } => {
+                let (file, branch) = (quoted(COMMIT_FILE), quoted(branch));
+                write!(f, "{file} names no merge of this head into {branch}, so it was ignored.")
+            }
+            Self::NoSharedHistory { branch } => write!(f, "This commit shares no history with {}.", quoted(branch)),
+            Self::BaseLacksTemplates { branch, sha, cause, stand_in } => {
+                let cause = match cause {
+                    NoTemplates::NoRun => "no workflow ran for its push".to_owned(),
+                    NoTemplates::NoneUploaded => "its workflow runs uploaded none".to_owned(),
+                    NoTemplates::Unreadable { fault } => format!("its artifact cannot be read ({})", quoted(fault)),
+                };
+                write!(f, "{} at {} has no templates: {cause}.", quoted(branch), quoted(sha.short()))?;
+                match stand_in {
+                    Some(sha) => write!(f, " Its nearest ancestor that has some, {}, stands in.", quoted(sha.short())),
+                    None => Ok(()),
+                }
+            }
+            Self::BaseLacksArtifacts(names) => {
+                write!(f, "The base lacks an artifact {}, so stacks that are only there count as new.", series(names))
+            }
+            Self::TwoPossibleBases { shown, other } => write!(
+                f,
+                "The build may have been on {} or on {}, so only what holds against both is an error. \
+                 A `stackseam-commit` file in the artifact removes this doubt.",
+                quoted(shown.short()),
+                quoted(other.short())
+            ),
+            Self::UnattributedRuns => f.write_str(
+                "This branch has pull requests to several targets, and nothing shows which `pull_request` run built \
+                 this one. Write `git rev-parse HEAD` to a file `stackseam-commit` in the artifact, or run the \
+                 workflow on `push` too.",
+            ),
+            Self::UnfinishedUpload { workflow } => write!(
+                f,
+                "The run of {} did not get to upload all its artifacts, so some stacks were not reviewed.",
+                quoted(workflow)
+            ),
+            Self::SiblingHasErrors(number) => {
+                let pull = quoted(format!("#{number}"));
+                write!(f, "This commit is also the head of pull request {pull}, where it has errors.")
+            }
+        }
+    }
+}
+
+/// Why nothing could be compared. `docs/reviews.md` lists each title with its cure.
+pub enum Obstacle {
+    UnattributedRuns,
+    NoArtifacts { cause: NoArtifacts, uploaded: BTreeSet<String> },
+    UnreadableArtifact { fault: String },
+    UnreadablePolicy(InputError),
+    UnreadableConfig(InputError),
+    UnreadableHead(InputError),
+    UnreadableBase(InputError),
+    KeepsFailing { cause: String },
+}
+
+/// Why a head's runs brought no templates.
+pub enum NoArtifacts {
+    AwaitsApproval { workflow: String },
+    RunFailed { workflow: String },
+    RunStalled { workflow: String },
+    NoRun { is_merge_group: bool },
+    NoneMatches { patterns: Vec<String> },
+}
+
+impl Obstacle {
+    pub fn title(&self) -> &'static str {
+        match self {
+            Self::UnattributedRuns => "No run is known to be this pull request's",
+            Self::NoArtifacts { .. } => "No templates to review",
+            Self::UnreadableArtifact { .. } => "An artifact could not be read",
+            Self::UnreadablePolicy(_) => "The target branch's config could not be read",
+            Self::UnreadableConfig(_) => "The config could not be read",
+            Self::UnreadableHead(_) => "The templates could not be read",
+            Self::UnreadableBase(_) => "The base's templates could not be read",
+            Self::KeepsFailing { .. } => "stackseam could not finish the review",
+        }
+    }
+
+    pub fn sentences(&self) -> Vec<String> {
+        let verbatim = |cause: &str| format!("`{}`", shortened(cause, LONGEST_CAUSE).replace('`', "'"));
+        match self {
+            Self::UnattributedRuns => vec![Remark::UnattributedRuns.to_string()],
+            Self::NoArtifacts { cause, uploaded } => {
+                let others = (!uploaded.is_empty()).then(|| format!("The runs did upload {}.", series(uploaded)));
+                [cause.to_string()].into_iter().chain(others).collect()
+            }
+            Self::UnreadableArtifact { fault } => vec![verbatim(fault)],
+            Self::UnreadablePolicy(error)
+            | Self::UnreadableConfig(error)
+            | Self::UnreadableHead(error)
+            | Self::UnreadableBase(error) => {
+                let hint = "`upload-artifact` leaves out hidden folders such as `.serverless` and `.aws-sam` unless \
+                            `include-hidden-files` is set.";
+                let hint = error.is_about_no_templates().then(|| hint.to_owned());
+                [verbatim(&error.to_string())].into_iter().chain(hint).collect()
+            }
+            Self::KeepsFailing { cause } => {
+                vec![format!(
+                    "The review failed again and again: {}. Re-run this check to try once more.",
+                    quoted(cause)
+                )]
+            }
+        }
+    }
+}
+
+impl fmt::Display for NoArtifacts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AwaitsApproval { workflow } => {
+                write!(f, "The run of {} waits for a maintainer's approval.", quoted(workflow))
+            }
+            Self::RunFailed { workflow } => {
+                write!(f, "The run of {} did not succeed, and uploaded no templates.", quoted(workflow))
+            }
+            Self::RunStalled { workflow } => {
+                write!(f, "The run of {} has stalled without uploading templates.", quoted(workflow))
+            }
+            Self::NoRun { is_merge_group } => write!(
+                f,
+                "No workflow ran for this commit. None does on a merge conflict, or if none is set to run on `{}`.",
+                if *is_merge_group { "merge_group" } else { "pull_request" }
+            ),
+            Self::NoneMatches { patterns } => {
+                write!(f, "No run of this commit uploaded an artifact named like {}.", series(patterns))
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Fits a report's code and commands to the repository, so that they can be pasted. The templates alone do not tell how.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::context::ReviewContext;
+use crate::analysis::files::split_path;
+use crate::analysis::report::{Language, Report};
+use crate::analysis::text::digest;
+use crate::service::github::repos::Content;
+use crate::service::publish::placement;
+
+/// It asks GitHub only about what the report has, so most reviews make no request here.
+pub async fn tailor(review: &ReviewContext<'_>, report: &mut Report) -> Result<()> {
+    let has_cdk_code = report.languages_mut().next().is_some();
+    if has_cdk_code && let Some(language) = cdk_language(review).await? {
+        report.languages_mut().for_each(|written_in| *written_in = language);
+    }
+    let files: BTreeSet<_> = report.command_templates_mut().map(|template| template.file.clone()).collect();
+    if !files.is_empty() {
+        let folders = template_folders(review, &files).await?;
+        report.command_templates_mut().for_each(|template| template.folder = folders.get(&template.file).cloned());
+    }
+    Ok(())
+}
+
+/// Maps each file of an artifact to its folder in the repository, where that can be told. `upload-artifact` drops the
+/// folder that it uploads from every path.
+async fn template_folders(review: &ReviewContext<'_>, files: &BTreeSet<String>) -> Result<BTreeMap<String, String>> {
+    let (scope, head) = (review.scope, &review.candidate.head_sha);
+    let find = async {
+        let paths = scope.api.paths(head.as_str()).await?;
+        anyhow::Ok(files.iter().filter_map(|file| Some((file.clone(), folder_of(file, &paths)?.to_owned()))).collect())
+    };
+    scope.cached(format!("folders {head} {}", digest(files.iter().map(String::as_str))), find).await
+}
+
+/// Returns what stands before `file` in the one path that ends with it. With several, any choice could be wrong.
+fn folder_of<'a>(file: &str, paths: &'a [String]) -> Option<&'a str> {
+    let folders = paths.iter().filter_map(|path| path.strip_suffix(file));
+    let mut folders = folders.filter(|folder| folder.is_empty() || folder.ends_with('/'));
+    folders.next().filter(|_| folders.next().is_none())
+}
+
+/// Tells the CDK app's language from the diff, or else from the repository's `cdk.json` and the files beside it.
+async fn cdk_language(review: &ReviewContext<'_>) -> Result<Option<Language>> {
+    let (scope, head) = (review.scope, &review.candidate.head_sha);
+    let changed: Vec<_> = review.changed_files().await?.iter().map(|file| file.path.as_str()).collect();
+    if let Some(language) = placement::language(&changed, None) {
+        return Ok(Some(language));
+    }
+    let find_app = async {
+        let paths = scope.api.paths(head.as_str()).await?;
+        let outermost = paths.iter().filter(|path| split_path(path).1 == "cdk.json").min_by_key(|path| path.len());
+        let Some(cdk_json) = outermost else { return anyhow::Ok((Vec::new(), None)) };
+        let beside = paths.iter().filter(|path| split_path(path).0 == split_path(cdk_json).0).cloned().collect();
+        match scope.api.file(head.as_str(), cdk_json).await? {
+            Content::Text(text) => Ok((beside, Some(text))),
+            Content::Absent | Content::TooLarge => Ok((beside, None)),
+        }
+    };
+    let (paths, cdk_json) = scope.cached(format!("cdk app {head}"), find_app).await?;
+    Ok(placement::language(&paths.iter().map(String::as_str).collect::<Vec<_>>(), cdk_json.as_deref()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::folder_of;
+
+    #[test]
+    fn a_template_is_placed_only_by_a_whole_and_unique_suffix() {
+        let paths =
+            ["root.yaml", "infra/db/app.yaml", "infra/myapp.yaml", "dev/dns.yaml", "prod/dns.yaml"].map(String::from);
+        let folders =
+            ["root.yaml", "app.yaml", "db/app.yaml", "dns.yaml", "built.json"].map(|file| folder_of(file, &paths));
+        assert_eq!(folders, [Some(""), Some("infra/db/"), Some("infra/"), None, None]);
+    }
+}
