@@ -36,7 +36,28 @@ const ORDERS: [(&str, &[&str]); 3] = [
             "compare",
         ],
     ),
-    ("crate::service", &["store", "github", "publish", "jobs", "http"]),
+    (
+        "crate::service",
+        &[
+            "ids",
+            "model",
+            "job",
+            "settings",
+            "secret",
+            "metrics",
+            "shutdown",
+            "store",
+            "github",
+            "postgres",
+            "app",
+            "registration",
+            "publish",
+            "jobs",
+            "http",
+            "serve",
+            "doctor",
+        ],
+    ),
 ];
 
 type Module = Vec<String>;
