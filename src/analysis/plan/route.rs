@@ -112,7 +112,7 @@ pub fn roots_concerned<'a>(locks: impl Iterator<Item = &'a Lock>) -> BTreeSet<St
 /// The roots in an order that keeps to the schedule, unless it has a circle.
 pub fn in_order(update: Update<'_>, schedule: &Schedule, roots: &BTreeSet<StackKey>) -> Option<Vec<Arc<Stack>>> {
     let find = |key: &StackKey| update.head.stack(key).or_else(|| update.base.stack(key)).cloned();
-    schedule.sorted(roots)?.iter().map(find).collect()
+    schedule.sorted(roots, update.head)?.iter().map(find).collect()
 }
 
 fn releases(base: &Estate, remedies: &Remedies) -> Budgeted<Vec<Replacements>> {

@@ -78,14 +78,16 @@ impl Schedule {
         keys
     }
 
-    /// The keys in an order that keeps to the schedule, unless there is a circle.
-    pub fn sorted(&self, keys: &BTreeSet<StackKey>) -> Option<Vec<StackKey>> {
+    /// The keys in an order that keeps to the schedule, unless there is a circle. Where the schedule leaves a choice,
+    /// the roots that `head` lacks come first.
+    pub fn sorted(&self, keys: &BTreeSet<StackKey>, head: &Estate) -> Option<Vec<StackKey>> {
         let mut graph = petgraph::graph::DiGraph::<&StackKey, ()>::new();
-        let all = self.closure(keys.clone());
+        let mut all = Vec::from_iter(self.closure(keys.clone()));
+        all.sort_by_key(|key| head.stack(key).is_some());
         let indexes: BTreeMap<_, _> = all.iter().rev().map(|key| (key, graph.add_node(key))).collect();
-        for (key, index) in &indexes {
-            for before in self.0.get(*key).into_iter().flatten() {
-                graph.add_edge(indexes[before], *index, ());
+        for key in &all {
+            for before in self.0.get(key).into_iter().flatten() {
+                graph.add_edge(indexes[before], indexes[key], ());
             }
         }
         let sorted = petgraph::algo::toposort(&graph, None).ok()?;

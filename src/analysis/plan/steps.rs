@@ -112,7 +112,8 @@ fn release(update: Update<'_>, route: &Route, after_releases: &Estate) -> Result
 
 fn deletion(update: Update<'_>, route: &Route, after_deletions: &Estate) -> Step {
     // An importer is deleted before what it imports from, which is the reverse of the order of a deploy.
-    let declared = Schedule::default().with_declared(update.base).sorted(&route.remedies.deleted).unwrap_or_default();
+    let declared =
+        Schedule::default().with_declared(update.base).sorted(&route.remedies.deleted, update.head).unwrap_or_default();
     let gone: Vec<_> = declared.iter().rev().filter_map(|key| update.base.stack(key).cloned()).collect();
     let title = format!("Delete {}, which `cdk deploy` leaves in place", series(gone.iter().map(|stack| &stack.name)));
     let remarks = vec!["Its resources are deleted with it, unless their policy retains them.".to_owned()];
