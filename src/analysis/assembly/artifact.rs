@@ -37,7 +37,13 @@ impl Artifact {
 
     /// One of the bundle's files, which need not be a template.
     pub(super) fn document(&self, path: &str) -> Result<Arc<Document>, InputError> {
-        let parse = || self.parse(&self.bundle.files[path]).map_err(|error| error.within(&self.bundle.name));
+        let source = &self.bundle.files[path];
+        let parse = || {
+            let parsed = source.with_text(|text| self.parse(source, text));
+            parsed
+                .unwrap_or_else(|error| Err(InputError::unreadable(path, &error)))
+                .map_err(|error| error.within(&self.bundle.name))
+        };
         self.parsed[path].document.get_or_init(parse).clone()
     }
 
@@ -48,14 +54,13 @@ impl Artifact {
         checked.clone().map(|()| document).map_err(|error| error.within(&self.bundle.name))
     }
 
-    fn parse(&self, source: &Arc<Source>) -> Result<Arc<Document>, InputError> {
-        let text = source.read().map_err(|error| InputError::unreadable(&source.path, &error))?;
-        let document = template::parse_text(source, &text);
+    fn parse(&self, source: &Arc<Source>, text: &str) -> Result<Arc<Document>, InputError> {
+        let document = template::parse_text(source, text);
         // Aliases can make a short file cost as much as the largest before it is refused.
         let wasted = |_| if text.contains('&') { limits::TEMPLATE_NODES / 10 } else { 0 };
         // The index of a file's lines takes room too, even if they are blank.
         let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        let weight = if template::is_json(&text) { 1 } else { limits::YAML_WEIGHT };
+        let weight = if template::is_json(text) { 1 } else { limits::YAML_WEIGHT };
         let nodes = document.as_ref().map_or_else(wasted, |document| (weight * document.node_count()).max(lines / 4));
         self.side_nodes.fetch_add(nodes, Ordering::Relaxed);
         let document = document?;

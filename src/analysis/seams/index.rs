@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::analysis::budget::{Budget, Budgeted, Work};
 use crate::analysis::eval::{Value, names};
@@ -57,8 +57,8 @@ struct Group {
 
 impl<T> Index<T> {
     pub(super) fn new(all: Vec<T>, name_of: fn(&T) -> &Value, budgets: &Rc<Budgets>) -> Self {
-        let mut groups: Vec<Group> = Vec::new();
-        let mut group_indexes = HashMap::default();
+        let mut groups: Vec<Group> = Vec::with_capacity(all.len());
+        let mut group_indexes = HashMap::with_capacity(all.len());
         for (item, name) in all.iter().map(name_of).enumerate().filter(|(_, name)| !name.has_unknown()) {
             let index = *group_indexes.entry(name.clone()).or_insert(groups.len());
             match groups.get_mut(index) {

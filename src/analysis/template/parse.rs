@@ -12,7 +12,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Document, InputError> {
     parse_text(source, source.text())
 }
 
-/// `text` is what `source.read()` gave.
+/// `text` is what `source.with_text` lends.
 pub fn parse_text(source: &Arc<Source>, text: &str) -> Result<Document, InputError> {
     if text.len() as u64 > limits::TEMPLATE_BYTES {
         return Err(InputError::too_large(&source.path, limits::TEMPLATE_BYTES));

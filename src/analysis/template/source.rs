@@ -34,20 +34,20 @@ impl Source {
         Self { path: path.into(), text: OnceLock::new(), file, line_starts: OnceLock::new() }
     }
 
-    /// The text, which is not kept if it has to be read from disk.
-    pub fn read(&self) -> io::Result<Cow<'_, str>> {
+    /// Calls `use_text` with the text, which is not kept if it has to be read from disk.
+    pub fn with_text<T>(&self, use_text: impl FnOnce(&str) -> T) -> io::Result<T> {
         if let Some(text) = self.text.get() {
-            return Ok(text.into());
+            return Ok(use_text(text));
         }
         let file = File::open(&self.file)?;
         let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limits::TEMPLATE_BYTES) as usize);
         file.take(limits::TEMPLATE_BYTES + 1).read_to_end(&mut bytes)?;
-        Ok(decoded(&bytes).into())
+        Ok(use_text(&decoded(&bytes)))
     }
 
     /// The text, which is kept from now on. A file that was deleted after it was parsed has no lines to show.
     pub fn text(&self) -> &str {
-        self.text.get_or_init(|| self.read().unwrap_or_default().into_owned())
+        self.text.get_or_init(|| self.with_text(str::to_owned).unwrap_or_default())
     }
 
     fn line_starts(&self) -> &[u32] {
@@ -73,8 +73,8 @@ impl Source {
     }
 }
 
-fn decoded(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Whether a text is meant as JSON, which it also is if it opens with a comment that JSON does not allow.
@@ -96,6 +96,6 @@ mod tests {
         std::fs::write(&file, "{").unwrap();
         assert_eq!((kept.line(3), shrunk.line_of(4), shrunk.line(2)), (Some("}"), 1, None));
         std::fs::remove_file(&file).unwrap();
-        assert_eq!((gone.read().is_err(), gone.line_of(4), gone.line(1)), (true, 1, None));
+        assert_eq!((gone.with_text(str::len).is_err(), gone.line_of(4), gone.line(1)), (true, 1, None));
     }
 }
