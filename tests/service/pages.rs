@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::browser::{Browser, OAUTH, PUBLIC_URL};
 use crate::fake::MAINTAINER;
 use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, base, case, exporter, importer, placed, project, rename, safe};
-use crate::world::World;
+use crate::world::{SYNTH, World, zipped};
 
 const SPARE: &str = "core-SpareArn";
 const HOSTILE: &str = "</title></svg><img src=x onerror=alert(1)>'\"`&;--%_\u{202e}";
@@ -318,6 +318,15 @@ fn a_plans_command_can_be_pasted_at_the_root_of_the_repository() {
     };
     let review = details(&world, world.propose(repository, head.clone()));
     browser.get(&review).expect(200, &[&command("infra/app.yaml")]).lacks(&["are relative to"]);
+
+    // The build changed this template, so the repository's file is not the one to deploy.
+    let pull = world.open(repository, head.clone());
+    let run = world.pull_run(pull, SYNTH);
+    let mut built = world.built(run);
+    built.entry("app.yaml".to_owned()).and_modify(|text| text.push_str("Description: Packaged\n"));
+    world.upload(run, "templates", zipped(&built));
+    world.end(run, "success");
+    browser.get(&details(&world, pull)).expect(200, &[&command("app.yaml"), "are relative to"]);
 
     // With two files of that name, the artifact does not tell which one it holds.
     head.push(("docs/app.yaml", "title: The app".to_owned()));

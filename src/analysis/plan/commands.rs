@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::analysis::eval::Stack;
 use crate::analysis::report::{Action, Command, TemplateFile};
 use crate::analysis::seams::Estate;
+use crate::analysis::text::digest;
 
 /// Deploys these roots one by one, and deletes those that `target` lacks.
 pub fn in_order(roots: &[Arc<Stack>], target: &Estate) -> Command {
@@ -22,6 +23,7 @@ fn action(stack: &Stack, target: &Estate) -> Action {
                 artifact: bundle.name.clone(),
                 file: root.path().to_owned(),
                 folder: bundle.folder.clone(),
+                digest: digest([root.document.source.text()]),
             };
             Action::Deploy { stack: stack.name.clone(), region, template }
         }

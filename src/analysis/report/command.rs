@@ -13,6 +13,8 @@ pub struct TemplateFile {
     /// Where the artifact's files lie for whoever runs the command, with a closing slash unless it is the current
     /// folder. A zip does not tell.
     pub folder: Option<String>,
+    /// The `text::digest` of the template, by which a copy of it can be told from another file of its name.
+    pub digest: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -6,10 +6,14 @@ use anyhow::Result;
 
 use super::context::ReviewContext;
 use crate::analysis::files::split_path;
-use crate::analysis::report::{Language, Report};
+use crate::analysis::report::{Language, Report, TemplateFile};
+use crate::analysis::template::Source;
 use crate::analysis::text::digest;
 use crate::service::github::repos::Content;
 use crate::service::publish::placement;
+
+/// Each template costs a request. A longer command keeps its paths relative to the artifact.
+const MOST_PLACED_TEMPLATES: usize = 20;
 
 /// It asks GitHub only about what the report has, so most reviews make no request here.
 pub async fn tailor(review: &ReviewContext<'_>, report: &mut Report) -> Result<()> {
@@ -17,23 +21,40 @@ pub async fn tailor(review: &ReviewContext<'_>, report: &mut Report) -> Result<(
     if has_cdk_code && let Some(language) = cdk_language(review).await? {
         report.languages_mut().for_each(|written_in| *written_in = language);
     }
-    let files: BTreeSet<_> = report.command_templates_mut().map(|template| template.file.clone()).collect();
-    if !files.is_empty() {
-        let folders = template_folders(review, &files).await?;
-        report.command_templates_mut().for_each(|template| template.folder = folders.get(&template.file).cloned());
+    let identity = |template: &TemplateFile| (template.file.clone(), template.digest.clone());
+    let templates: BTreeSet<_> = report.command_templates_mut().map(|template| identity(template)).collect();
+    if (1..=MOST_PLACED_TEMPLATES).contains(&templates.len()) {
+        let folders: BTreeMap<_, _> = templates.iter().zip(template_folders(review, &templates).await?).collect();
+        report.command_templates_mut().for_each(|template| template.folder.clone_from(&folders[&identity(template)]));
     }
     Ok(())
 }
 
-/// Maps each file of an artifact to its folder in the repository, where that can be told. `upload-artifact` drops the
-/// folder that it uploads from every path.
-async fn template_folders(review: &ReviewContext<'_>, files: &BTreeSet<String>) -> Result<BTreeMap<String, String>> {
+/// Finds the repository's folder for each template of an artifact, given by its path and digest. `upload-artifact` drops
+/// the folder that it uploads from every path.
+async fn template_folders(
+    review: &ReviewContext<'_>,
+    templates: &BTreeSet<(String, String)>,
+) -> Result<Vec<Option<String>>> {
     let (scope, head) = (review.scope, &review.candidate.head_sha);
     let find = async {
-        let paths = scope.api.paths(head.as_str()).await?;
-        anyhow::Ok(files.iter().filter_map(|file| Some((file.clone(), folder_of(file, &paths)?.to_owned()))).collect())
+        let (paths, mut folders) = (scope.api.paths(head.as_str()).await?, Vec::new());
+        for (file, reviewed) in templates {
+            // A namesake may be the source that the template was built from, or no template at all. Deploying that would
+            // delete the stack's resources, so only the very text that was reviewed counts.
+            let mut found = None;
+            if let Some(folder) = folder_of(file, &paths)
+                && let Content::Text(text) = scope.api.file(head.as_str(), &format!("{folder}{file}")).await?
+                && digest([Source::decode(file, text.as_bytes()).text()]) == *reviewed
+            {
+                found = Some(folder.to_owned());
+            }
+            folders.push(found);
+        }
+        anyhow::Ok(folders)
     };
-    scope.cached(format!("folders {head} {}", digest(files.iter().map(String::as_str))), find).await
+    let question = digest(templates.iter().flat_map(|(file, reviewed)| [file.as_str(), reviewed]));
+    scope.cached(format!("folders {head} {question}"), find).await
 }
 
 /// Returns what stands before `file` in the one path that ends with it. With several, any choice could be wrong.

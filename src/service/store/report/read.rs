@@ -149,7 +149,8 @@ mod tests {
             waiver: Some(Waiver::RuleOff),
             ..samples::renamed("old")
         };
-        let template = TemplateFile { artifact: "templates".into(), file: "a.yaml".into(), folder: None };
+        let template =
+            TemplateFile { artifact: "templates".into(), file: "a.yaml".into(), folder: None, digest: String::new() };
         let command = Some(Command::Actions(vec![Action::Deploy { stack: "a".into(), region: None, template }]));
         Report {
             preexisting: vec![samples::renamed("older")],
