@@ -82,6 +82,18 @@ impl Project {
 }
 
 #[test]
+fn a_tab_counts_as_one_column() {
+    let project = Project::empty();
+    project.write(
+        "t.json",
+        "{\n\t\"AWSTemplateFormatVersion\": \"x\",\n\t\"Outputs\": {\"O\": {\n\t\t\"Value\": []\n\t}}\n}",
+    );
+    project
+        .run(&["check", "--head", "t.json"])
+        .shows(&["t.json:4:3\n", "4 |         \"Value\": []\n  |         ^^^^^^^^^^^ the"]);
+}
+
+#[test]
 fn text_reads_like_a_diagnostic() {
     let outcome = Project::renaming().check(&[]);
     outcome.shows(&[

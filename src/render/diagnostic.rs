@@ -6,7 +6,7 @@ use super::paths::path;
 use super::styles::style;
 use super::wording;
 use crate::analysis::report::{Location, Problem, Severity};
-use crate::analysis::text::{printable, quoted, series};
+use crate::analysis::text::{printable, printable_code, quoted, series};
 
 const MOST_EXCERPTS: usize = 3;
 const MOST_SUBJECTS: usize = 5;
@@ -30,12 +30,11 @@ pub fn render(problem: &Problem<'_>) -> String {
 
 fn excerpt(location: &Location, kind: AnnotationKind) -> Element<'static> {
     let (path, label) = (printable(&path(location)), format!("{}, in the {}", location.role, location.side.name()));
-    let lines: Vec<_> =
-        location.excerpt.lines.iter().map(|line| printable(&line.trim_end().replace('\t', "    "))).collect();
+    let lines: Vec<_> = location.excerpt.lines.iter().map(|line| printable_code(line.trim_end())).collect();
     let marked = location.line.saturating_sub(location.excerpt.first_line);
     let Some(line) = lines.get(marked) else { return Origin::path(path).line(location.line).into() };
     // Below the marked line, only its own value is of interest. YAML lets a list stand at the depth of its key.
-    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
     let is_of_value = |below: &&String| {
         indent(below) > indent(line) || indent(below) == indent(line) && below.trim_start().starts_with("- ")
     };
