@@ -121,11 +121,15 @@ fn has_other_source(update: Update<'_>, export: &Export, importer: &Stack) -> Bu
         theirs.artifact_key == ours.artifact_key && split_path(theirs.path()).0 == split_path(ours.path()).0
     };
     let rivals = update.base.exports.named(export.name())?.filter(|rival| rival.stack.key() != export.stack.key());
-    rivals.has(|rival| match (is_near(&export.stack), is_near(&rival.stack)) {
-        _ if update.base.together(&rival.stack, importer)? != Match::Certain => Ok(false),
-        (true, false) => Ok(false),
-        (false, true) => Ok(true),
-        _ => update.head.has_export(&rival.stack, export.name()),
+    rivals.has(|rival| {
+        if update.base.together(&rival.stack, importer)? != Match::Certain {
+            return Ok(false);
+        }
+        match (is_near(&export.stack), is_near(&rival.stack)) {
+            (true, false) => Ok(false),
+            (false, true) => Ok(true),
+            _ => update.head.has_export(&rival.stack, export.name()),
+        }
     })
 }
 
