@@ -44,7 +44,7 @@ pub fn review(bytes: &[u8]) {
     // The head is prepared twice, since stacks that are one object are not compared at all.
     let (Ok(base), Ok(head), Ok(copy)) = (side(0), side(1), side(1)) else { return };
     let bases = [Base::new("base", Some(&base)), Base::new("itself", Some(&copy))];
-    if let Ok(comparisons) = compare(&head, bases, &Context::default()) {
-        assert_eq!(comparisons[1].report.findings.first().map(|finding| &finding.message), None);
+    if let Ok(report) = &compare(&head, bases, &Context::default())[1].report {
+        assert_eq!(report.findings.first().map(|finding| &finding.message), None);
     }
 }

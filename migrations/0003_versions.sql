@@ -10,7 +10,7 @@ UPDATE reviews SET partial = true WHERE report::text LIKE '%"code":"artifact-abs
 ALTER TABLE repositories ADD links_version integer NOT NULL DEFAULT 0;
 
 -- The FOOTPRINT_VERSION that derived the pull request's rows in `pull_links`. An open pull request with a lower one is
--- reviewed again. The previous release derived the rows as version 1 does.
+-- reviewed again. The previous release's rows serve as version 1, so that an upgrade does not review every one.
 ALTER TABLE pulls ADD footprint_version integer NOT NULL DEFAULT 1;
 
 -- The message as a list of text, stacks and pull requests. It is NULL in a row that the previous release wrote.

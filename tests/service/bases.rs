@@ -96,6 +96,22 @@ fn a_merge_that_lags_the_tip_proves_no_error() {
 }
 
 #[test]
+fn an_unreadable_second_candidate_matters_only_to_a_head_with_findings() {
+    for (head, conclusion, words) in [(rename(), "neutral", "could not be read"), (safe(), "success", "No new error")] {
+        let world = World::new();
+        let repository = world.project(base());
+        world.land(repository, vec![(NETWORK, "AWSTemplateFormatVersion: [".to_owned())]);
+        let pull = world.open(repository, [base(), head].concat());
+        let run = world.pull_run(pull, SYNTH);
+        world.land(repository, base());
+        let now = world.hub().now();
+        world.change_run(run, |run| run.created_at = now);
+        world.finish(run);
+        world.expect(pull, conclusion, &[words]);
+    }
+}
+
+#[test]
 fn a_stated_commit_settles_the_base_once_github_confirms_it() {
     let world = World::new();
     let repository = world.project(base());

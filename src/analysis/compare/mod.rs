@@ -36,7 +36,8 @@ impl<'a, Name> Base<'a, Name> {
 pub struct Comparison<Name> {
     #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "the command line has one base"))]
     pub base: Name,
-    pub report: Report,
+    /// A limit that the head reaches against one base says nothing of the others.
+    pub report: Result<Report, InputError>,
 }
 
 /// Gives one comparison for each base, in their order. It has no side effects.
@@ -44,16 +45,17 @@ pub fn compare<'a, Name>(
     head: &Side,
     bases: impl IntoIterator<Item = Base<'a, Name>>,
     context: &Context<'_>,
-) -> Result<Vec<Comparison<Name>>, InputError> {
-    head.require_templates()?;
+) -> Vec<Comparison<Name>> {
     let nothing_deployed = Side::default();
-    let with_base = |Base { name, side, outside }: Base<'a, Name>| {
-        Ok(Comparison { base: name, report: report(side.unwrap_or(&nothing_deployed), head, &outside, context)? })
+    let with_base = |Base { name, side, outside }: Base<'a, Name>| Comparison {
+        base: name,
+        report: report(side.unwrap_or(&nothing_deployed), head, &outside, context),
     };
     bases.into_iter().map(with_base).collect()
 }
 
 fn report(base: &Side, head: &Side, outside: &Outside, context: &Context<'_>) -> Result<Report, InputError> {
+    head.require_templates()?;
     let refusal = |limit: Exhausted| InputError::new(&head.name, limit);
     let pairing = pair(base.assembly.roots.clone(), head.assembly.roots.clone());
     let with_stored = stored_defaults::roots(&pairing);
@@ -100,10 +102,13 @@ mod tests {
     fn each_base_gets_a_report_of_its_own_under_its_name() {
         let (head, same, older) = (side("new"), side("new"), side("old"));
         let bases = [Base::new("staging", Some(&same)), Base::new("production", Some(&older)), Base::new("none", None)];
-        let comparisons = compare(&head, bases, &Context::default()).unwrap();
+        let comparisons = compare(&head, bases, &Context::default());
         let rules =
             |report: &Report| report.findings.iter().map(|finding| finding.rule.clone()).collect::<Vec<_>>().join(" ");
-        let found: Vec<_> = comparisons.iter().map(|comparison| (comparison.base, rules(&comparison.report))).collect();
+        let found: Vec<_> = comparisons
+            .iter()
+            .map(|comparison| (comparison.base, rules(comparison.report.as_ref().unwrap())))
+            .collect();
         assert_eq!(found, [("staging", "".into()), ("production", "export-renamed".into()), ("none", "".into())]);
     }
 

@@ -41,12 +41,12 @@ pub struct Inputs {
 
 pub struct Comparison {
     pub base: BaseName,
-    pub report: Report,
+    pub report: Result<Report, InputError>,
     pub footprint: Footprint,
 }
 
 /// Returns one comparison for each base.
-pub fn compare(Inputs { head, bases, waivers, today }: Inputs) -> Result<Vec<Comparison>, InputError> {
+pub fn compare(Inputs { head, bases, waivers, today }: Inputs) -> Vec<Comparison> {
     let waiver_for = |finding: &Finding| waivers.iter().find(|waiver| waiver.covers(finding)).map(StoredWaiver::shown);
     let sides: Vec<_> = bases.iter().map(|base| base.side.clone()).collect();
     let bases = bases.into_iter().zip(&sides).map(|(base, side)| analysis::Base {
@@ -54,14 +54,13 @@ pub fn compare(Inputs { head, bases, waivers, today }: Inputs) -> Result<Vec<Com
         side: side.as_ref().map(|prepared| &prepared.side),
         outside: base.outside,
     });
-    let comparisons =
-        analysis::compare(&head.side, bases, &Context { today, waiver_for: &waiver_for, checkout: None })?;
+    let comparisons = analysis::compare(&head.side, bases, &Context { today, waiver_for: &waiver_for, checkout: None });
     let comparisons = comparisons.into_iter().map(|comparison| {
         let ((base, mut footprint), report) = (comparison.base, comparison.report);
-        footprint.watched_names.extend(export_names(&report));
+        footprint.watched_names.extend(report.iter().flat_map(export_names));
         Comparison { base, report, footprint }
     });
-    Ok(comparisons.collect())
+    comparisons.collect()
 }
 
 /// An export whose resource is replaced keeps its link, so only a finding shows that the head touches its name.

@@ -12,6 +12,7 @@ use super::publish;
 use super::remarks::Obstacle;
 use super::resolve::{Ready, Resolution, awaits_carry_over, resolve};
 use crate::analysis::config::{Config, Unreviewed};
+use crate::analysis::report::Report;
 use crate::service::github::actions::Run;
 use crate::service::job::Task;
 use crate::service::jobs::scope::Scope;
@@ -64,17 +65,13 @@ async fn run_stages(review: &ReviewContext<'_>, check: &mut Check, started: Inst
         Resolution::Unreviewed(obstacle) => publish::unreviewed(review, check, &obstacle, policy).await?,
         Resolution::Ready(ready) => {
             let Ready { inputs, caveats, carry_over } = *ready;
-            match scope.app.compute(|| compare(inputs)).await? {
-                Err(error) => publish::unreviewed(review, check, &Obstacle::UnreadableHead(error), policy).await?,
-                Ok(comparisons) => {
-                    if let Some(carry_over) = carry_over.filter(|_| comparisons.iter().any(fails_as_built))
-                        && awaits_carry_over(scope, &carry_over, check).await?
-                    {
-                        return wait(scope, check, WaitingFor::BaseTemplates).await;
-                    }
-                    publish::compared(review, check, comparisons, caveats, policy).await?
-                }
+            let comparisons = scope.app.compute(|| compare(inputs)).await?;
+            if let Some(carry_over) = carry_over.filter(|_| comparisons.iter().any(fails_as_built))
+                && awaits_carry_over(scope, &carry_over, check).await?
+            {
+                return wait(scope, check, WaitingFor::BaseTemplates).await;
             }
+            publish::compared(review, check, comparisons, caveats, policy).await?
         }
     };
     if let Some(conclusion) = published {
@@ -84,7 +81,7 @@ async fn run_stages(review: &ReviewContext<'_>, check: &mut Check, started: Inst
 }
 
 fn fails_as_built(comparison: &Comparison) -> bool {
-    matches!(comparison.base, BaseName::BuiltOn(_)) && comparison.report.fails()
+    matches!(comparison.base, BaseName::BuiltOn(_)) && comparison.report.as_ref().is_ok_and(Report::fails)
 }
 
 /// A repository without stacks gets no check, unless this commit uploads a template or edits one.

@@ -40,24 +40,32 @@ pub async fn compared(
     review: &ReviewContext<'_>,
     check: &mut Check,
     comparisons: Vec<Comparison>,
-    Caveats { mut remarks, gap }: Caveats,
+    Caveats { mut remarks, gap, unreadable_rival }: Caveats,
     policy: Unreviewed,
 ) -> Result<Published> {
     let worded = |remarks: &[Remark]| remarks.iter().map(Remark::to_string).collect();
-    let (mut built_on, mut rival) = (None, None);
-    for Comparison { base, mut report, footprint } in comparisons {
+    let (mut main, mut rival) = (None, unreadable_rival.map(|error| Err(Obstacle::UnreadableBase(error))));
+    for Comparison { base, report, footprint } in comparisons {
+        let report = report.map_err(Obstacle::UnreadableHead);
         match base {
-            BaseName::BuiltOn(sha) => built_on = Some(Judged { sha, report, footprint }),
-            BaseName::Rival(sha) => rival = Some(Judged { sha, report, footprint }),
-            BaseName::Empty => {
-                tailor(review, &mut report).await?;
-                return conclude(review, check, Verdict::without_base(policy, worded(&remarks), report), None).await;
-            }
+            BaseName::BuiltOn(sha) => main = Some((Some(sha), report, footprint)),
+            BaseName::Empty => main = Some((None, report, footprint)),
+            BaseName::Rival(sha) => rival = Some(report.map(|report| Judged { sha, report, footprint })),
         }
     }
-    let mut shown = built_on.context("the head was compared with no base")?;
-    if let Some(rival) = rival.filter(|_| needs_attention(&shown.report)) {
-        remarks.extend(reconcile(&mut shown, rival));
+    let mut shown = match main.context("the head was compared with no base")? {
+        (_, Err(obstacle), _) => return unreviewed(review, check, &obstacle, policy).await,
+        (None, Ok(mut report), _) => {
+            tailor(review, &mut report).await?;
+            return conclude(review, check, Verdict::without_base(policy, worded(&remarks), report), None).await;
+        }
+        (Some(sha), Ok(report), footprint) => Judged { sha, report, footprint },
+    };
+    // A rival can only make a report milder, so it does not matter to a clean one.
+    match rival.filter(|_| needs_attention(&shown.report)) {
+        Some(Ok(rival)) => remarks.extend(reconcile(&mut shown, rival)),
+        Some(Err(obstacle)) => return unreviewed(review, check, &obstacle, policy).await,
+        None => {}
     }
     tailor(review, &mut shown.report).await?;
 

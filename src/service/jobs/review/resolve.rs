@@ -12,6 +12,7 @@ use super::compare::{Base, BaseName, Inputs};
 use super::context::ReviewContext;
 use super::remarks::{Obstacle, Remark};
 use super::{head, outside};
+use crate::analysis::InputError;
 use crate::analysis::config::{Config, Unreviewed};
 use crate::service::github::actions::Run;
 use crate::service::github::repos::Push;
@@ -42,6 +43,8 @@ pub struct Caveats {
     pub remarks: Vec<Remark>,
     /// This says why some stacks that should have been reviewed were not.
     pub gap: Option<Remark>,
+    /// The head may have been built on another commit, whose templates cannot be read for this reason.
+    pub unreadable_rival: Option<InputError>,
 }
 
 /// A base that comes from several workflows, so that it may carry artifacts over from earlier commits.
@@ -158,9 +161,11 @@ async fn make_ready(
         }
         caveats.remarks.extend(new_artifacts(&built_on, &chosen));
         bases.push(base);
-        // A rival whose templates cannot be read is left out, as one without templates is.
         if let Some(rival) = rival_snapshot(review, &commit, &built_on).await? {
-            bases.extend(reader.read(BaseName::Rival(rival.sha.clone()), &rival).await?);
+            match reader.read(BaseName::Rival(rival.sha.clone()), &rival).await? {
+                Ok(base) => bases.push(base),
+                Err(error) => caveats.unreadable_rival = Some(error),
+            }
         }
         carry_over = carry_over_of(built_on, &chosen);
     } else {
@@ -231,7 +236,7 @@ fn carry_over_of(base: Snapshot, chosen: &[Upload<'_>]) -> Option<CarryOver> {
     (workflows.len() > 1).then_some(CarryOver { base, workflows })
 }
 
-/// Turns snapshots into bases for one head. It reads and evaluates each snapshot once.
+/// Turns snapshots of the target branch into bases for one head. It reads and evaluates each snapshot once.
 struct BaseReader<'a> {
     review: &'a ReviewContext<'a>,
     head: &'a Arc<PreparedSide>,
