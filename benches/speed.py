@@ -92,10 +92,13 @@ def main() -> None:
                 commands["peer"] = [*shlex.split(args.peer), base, head]
             # The commands take turns, so that a busy moment hits both.
             rounds = [{name: run(command) for name, command in commands.items()} for _ in range(args.runs)]
+            seconds = {name: statistics.median(measured[name][0] for measured in rounds) for name in commands}
+            memory = {name: max(measured[name][1] for measured in rounds) for name in commands}
             for name in commands:
-                seconds = statistics.median(measured[name][0] for measured in rounds)
-                memory = max(measured[name][1] for measured in rounds)
-                print(f"{estate.name:12} {name:10} {seconds:8.3f} CPU s {memory:7.0f} MiB")
+                print(f"{estate.name:12} {name:10} {seconds[name]:8.3f} CPU s {memory[name]:7.0f} MiB")
+            if args.peer:
+                speedup, share = seconds["peer"] / seconds["stackseam"], memory["stackseam"] / memory["peer"]
+                print(f"{estate.name:12} {speedup:.1f} times as fast, in {share:.0%} of the memory")
 
 
 if __name__ == "__main__":
