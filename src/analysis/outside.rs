@@ -1,6 +1,7 @@
 //! What one side offers to and takes from others, and what a review is told about stacks that are not in its artifacts.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use super::assembly::Environment;
 use super::eval::{Stack, Value};
@@ -36,6 +37,11 @@ impl Link {
     pub fn environment(&self) -> Environment {
         Environment::new(self.account.as_deref(), self.region.as_deref())
     }
+}
+
+/// The name of an `Output` link, and of each `Read` of that output.
+pub fn output_link_name(stack: impl Display, output: impl Display) -> String {
+    format!("{stack}.{output}")
 }
 
 /// A link of a stack that is not in the artifacts.

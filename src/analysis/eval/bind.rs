@@ -134,6 +134,6 @@ fn or_default(passed: &Value, default: Option<&Value>) -> Option<Value> {
         (_, Some(Symbol::Choice { when, then, otherwise })) => {
             Some(Value::choice(when.clone(), or_default(then, default)?, or_default(otherwise, default)?))
         }
-        _ => Some(passed.clone()).filter(|value| !matches!(value.shape(), Shape::List | Shape::Map)),
+        _ => Some(passed.clone()).filter(|value| !value.shape().is_list_or_map()),
     }
 }

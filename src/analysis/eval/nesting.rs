@@ -61,7 +61,7 @@ impl NestedProperties {
     }
 }
 
-pub(super) fn is_nested_stack(resource: &Node<'_>) -> bool {
+fn is_nested_stack(resource: &Node<'_>) -> bool {
     resource.text_at("Type").is_some_and(schema::is_nested_stack)
 }
 

@@ -83,8 +83,7 @@ impl Scope {
         {
             let value = self.nested_outputs.get(resource).and_then(|outputs| outputs.get(output));
             // An output that is no string is the nested stack's finding, and must not cause a second one here.
-            let is_wrong =
-                |value: &&Value| matches!(value.shape(), Shape::List | Shape::Map) || **value == Value::Absent;
+            let is_wrong = |value: &&Value| value.shape().is_list_or_map() || **value == Value::Absent;
             let value = value.filter(|value| !value.outcomes().iter().any(is_wrong));
             return value.cloned().unwrap_or_else(|| symbol(attribute, Shape::String));
         }

@@ -105,7 +105,7 @@ impl Value {
             for part in piece.parts() {
                 match part {
                     Self::Literal(more) => text.push_str(more),
-                    Self::Symbol(_) if !matches!(part.shape(), Shape::List | Shape::Map) => {
+                    Self::Symbol(_) if !part.shape().is_list_or_map() => {
                         parts.extend((!text.is_empty()).then(|| Self::Literal(std::mem::take(&mut text).into())));
                         parts.push(part.clone());
                     }
@@ -138,6 +138,11 @@ impl Value {
             Self::Symbol(symbol) => Some(symbol),
             _ => None,
         }
+    }
+
+    /// Whether it is an attribute of one of this stack's own resources.
+    pub fn is_attribute_in(&self, key: &StackKey) -> bool {
+        matches!(self.symbol(), Some(Symbol::Attribute { stack, .. }) if stack == key)
     }
 
     pub fn field(&self, key: &str) -> Option<&Self> {

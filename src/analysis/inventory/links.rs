@@ -3,7 +3,7 @@
 use crate::analysis::assembly::Environment;
 use crate::analysis::error::InputError;
 use crate::analysis::eval::{Logic, Stack, Value};
-use crate::analysis::outside::{Link, LinkKind};
+use crate::analysis::outside::{Link, LinkKind, output_link_name};
 use crate::analysis::seams::read_environment;
 use crate::analysis::side::Side;
 use crate::analysis::text::shortened;
@@ -39,7 +39,7 @@ fn of_stack(stack: &Stack) -> Vec<Link> {
         if stack.is_root() && stack.root().name.is_some() {
             links.push(link(
                 LinkKind::Output,
-                &Value::literal(&format!("{}.{}", stack.name, output.id)),
+                &Value::literal(&output_link_name(&stack.name, &output.id)),
                 own,
                 &output.guard,
             ));

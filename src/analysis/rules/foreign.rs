@@ -5,7 +5,7 @@ use super::judgment::Judgment;
 use super::update::Update;
 use crate::analysis::budget::Budgeted;
 use crate::analysis::eval::Value;
-use crate::analysis::outside::{Foreign, LinkKind, Pending};
+use crate::analysis::outside::{Foreign, LinkKind, Pending, output_link_name};
 use crate::analysis::report::catalogue::{EXPORT_CLASH, OUTPUT_MISSING};
 use crate::analysis::report::{Message, Origin, Part};
 use crate::analysis::seams::Match;
@@ -57,7 +57,7 @@ fn is_foreign_read(foreign: &Foreign) -> bool {
 fn dropped_outputs(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
     for (old, now) in update.paired_roots().filter(|(_, now)| !now.is_open("Outputs")) {
         for output in old.outputs.iter().filter(|output| now.output(&output.id).is_none()) {
-            let name = Value::literal(&format!("{}.{}", old.name, output.id));
+            let name = Value::literal(&output_link_name(&old.name, &output.id));
             let mut reads = update.outside.matching(LinkKind::Read, &name, old);
             reads.retain(|(read, _)| is_foreign_read(read));
             let Some(surest) = reads.iter().map(|(_, sure)| *sure).max() else { continue };

@@ -12,7 +12,6 @@ use crate::analysis::files::split_path;
 use crate::analysis::outside::{self, Foreign, LinkKind};
 use crate::analysis::report::{Message, StackRef};
 use crate::analysis::seams::{Export, Import, Match};
-use crate::analysis::template::Section;
 use crate::analysis::text::agreeing;
 
 /// A finding points at no more importers than this. It names them all.
@@ -101,12 +100,12 @@ fn still_imports(update: Update<'_>, export: &Export, importer: &Stack) -> Budge
     let Some(now) = update.head.stack(importer.key()) else { return Ok(Match::No) };
     update.head.spend(now.survey.imports.len())?;
     let mut surest = Match::No;
-    for call in now.survey.imports.iter().filter(|call| call.entry.section != Section::Conditions) {
-        if call.name == *export.name() {
+    for import in Import::all(now) {
+        if import.name() == export.name() {
             surest = Match::Certain;
-        } else if !names::ends_differ(&call.name, export.name()) && names::is_telling(&call.name) {
+        } else if !names::ends_differ(import.name(), export.name()) && names::is_telling(import.name()) {
             update.head.spend(10)?;
-            surest = surest.max(if names::differ(&call.name, export.name()) { Match::No } else { Match::Possible });
+            surest = surest.max(if names::differ(import.name(), export.name()) { Match::No } else { Match::Possible });
         }
     }
     let surest = surest.min(update.head.together(now, &export.stack)?);

@@ -9,8 +9,8 @@ use super::draft::Draft;
 use super::judgment::Judgment;
 use super::update::Update;
 use crate::analysis::budget::{Budgeted, BudgetedIterator};
-use crate::analysis::eval::{Entry, Logic, Nesting, Stack, Symbol, Value, dependencies};
-use crate::analysis::outside::{Foreign, LinkKind};
+use crate::analysis::eval::{Entry, Logic, Nesting, Stack, Value, dependencies};
+use crate::analysis::outside::{Foreign, LinkKind, output_link_name};
 use crate::analysis::report::catalogue::{IMPORT_INVALID, IMPORT_UNRESOLVED, OUTPUT_MISSING};
 use crate::analysis::report::{StackRef, UncheckedCode};
 use crate::analysis::seams::{Import, Match};
@@ -105,8 +105,7 @@ pub fn late_part(update: Update<'_>, stack: &Stack, name: Node<'_>) -> Budgeted<
     let Some(description) = resource.map(|id| format!("the resource {}", quoted(id))).or(function) else {
         return Ok(None);
     };
-    let is_own_attribute =
-        |part: &Value| matches!(part.symbol(), Some(Symbol::Attribute { stack: key, .. }) if key == stack.key());
+    let is_own_attribute = |part: &Value| part.is_attribute_in(stack.key());
     let is_certain = !is_conditional || update.head.evaluator(stack).eval(name)?.parts().iter().any(is_own_attribute);
     Ok(Some(LatePart { description, is_certain }))
 }
@@ -123,7 +122,7 @@ pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) ->
     for read in stack.survey.reads.iter().filter(|read| read.entry.section != Section::Conditions) {
         let [target, output] = ["StackName", "OutputName"].map(|key| read.arguments.field_or_unknown(key));
         let offers_it = |foreign: &Foreign| {
-            foreign.link.kind == LinkKind::Output && foreign.link.name == format!("{target}.{output}")
+            foreign.link.kind == LinkKind::Output && foreign.link.name == output_link_name(&target, &output)
         };
         if let Some(((target, sure), id)) = update.head.read_target(stack, &read.arguments)?.zip(output.text()) {
             if let Some(draft) = missing_output(stack, read.node, &read.guard, target, id) {

@@ -145,8 +145,7 @@ impl Contract<'_> {
         let Self { parent, child, .. } = *self;
         let declaration = child.document().entry("Parameters", &passed.name)?;
         let type_name = declaration.text_at("Type")?;
-        let declared =
-            ParameterType::parse(type_name).filter(|_| !matches!(passed.value.shape(), Shape::List | Shape::Map))?;
+        let declared = ParameterType::parse(type_name).filter(|_| !passed.value.shape().is_list_or_map())?;
         let located =
             |draft: Draft| draft.at(parent, passed.node, "the value").at(child, declaration.id(), "the parameter");
         if declared.stored && matches!(passed.value.symbol(), Some(Symbol::Call { function: STORED, .. })) {

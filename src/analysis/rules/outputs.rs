@@ -10,7 +10,7 @@ use super::imports::late_part;
 use super::judgment::Judgment;
 use super::update::Update;
 use crate::analysis::budget::Budgeted;
-use crate::analysis::eval::{Output, Stack, Symbol, Value};
+use crate::analysis::eval::{Output, Stack, Value};
 use crate::analysis::outside::LinkKind;
 use crate::analysis::report::catalogue::{
     EXPORT_NAME_INVALID, EXPORT_UNUSED, EXPORT_VALUE_INVALID, OUTPUT_NOT_STRING, QUOTA_EXCEEDED,
@@ -59,11 +59,8 @@ fn quota(stack: &Arc<Stack>, section: &str, noun: &str) -> Option<Draft> {
 
 fn not_string(update: Update<'_>, stack: &Arc<Stack>, output: &Output) -> Budgeted<Option<Draft>> {
     // A number that came through a parameter is a string by now.
-    let is_own =
-        |value: &Value| matches!(value.symbol(), Some(Symbol::Attribute { stack: key, .. }) if key == stack.key());
-    let is_wrong = |value: &&Value| {
-        matches!(value.shape(), Shape::List | Shape::Map) || value.shape() == Shape::Number && is_own(value)
-    };
+    let is_own = |value: &Value| value.is_attribute_in(stack.key());
+    let is_wrong = |value: &&Value| value.shape().is_list_or_map() || value.shape() == Shape::Number && is_own(value);
     let outcomes = output.value.outcomes();
     let Some((wrong, node)) = outcomes.iter().copied().find(is_wrong).zip(stack.node(output.node).get("Value")) else {
         return Ok(None);

@@ -19,6 +19,13 @@ pub enum Shape {
     Any,
 }
 
+impl Shape {
+    /// Whether CloudFormation refuses it wherever it wants a string.
+    pub fn is_list_or_map(self) -> bool {
+        matches!(self, Self::List | Self::Map)
+    }
+}
+
 type Name = &'static str;
 
 #[derive(Debug, Default, Deserialize)]

@@ -55,8 +55,7 @@ pub fn bump_comment(problems: &[Problem<'_>], report: &Report, bump: &Bump, with
 }
 
 fn opening(problem: &Problem<'_>) -> String {
-    let headline = format!("{} {}", parts::sign(problem.first().severity), sentence(&problem.headline()));
-    joined([headline, parts::refusal(problem)])
+    joined([parts::headline(problem), parts::refusal(problem)])
 }
 
 fn subjects(problem: &Problem<'_>, room: usize) -> String {

@@ -11,12 +11,16 @@ const OPEN_CODE_LINES: usize = 14;
 const MOST_LOCATIONS: usize = 4;
 const TO_FIT: &str = "left out to fit GitHub's size limit";
 
-pub fn sign(severity: Severity) -> &'static str {
+fn sign(severity: Severity) -> &'static str {
     match severity {
         Severity::Error => "❌",
         Severity::Warning => "⚠️",
         Severity::Note => "ℹ️",
     }
+}
+
+pub fn headline(problem: &Problem<'_>) -> String {
+    format!("{} {}", sign(problem.first().severity), sentence(&problem.headline()))
 }
 
 /// Paragraphs, without the empty ones.

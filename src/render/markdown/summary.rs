@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::escape::{code_block, sentence};
-use super::parts::{self, fitted, folded, joined};
+use super::parts::{self, fitted, folded, headline, joined};
 use crate::analysis::report::{self, Finding, Problem, Report, Severity};
 use crate::analysis::text::{counted, quoted, series};
 use crate::render::{graph, wording};
@@ -60,10 +60,6 @@ fn picture(report: &Report) -> String {
     let hidden = report.graph.edges.len() - core.edges.len();
     let caption = (hidden > 0).then(|| format!("*Not drawn: {}.*", counted(hidden, "more link")));
     joined([code_block("mermaid", &graph::mermaid(&core)), caption.unwrap_or_default()])
-}
-
-fn headline(problem: &Problem<'_>) -> String {
-    format!("{} {}", parts::sign(problem.first().severity), sentence(&problem.headline()))
 }
 
 /// What the author needs without unfolding anything.
