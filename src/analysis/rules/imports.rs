@@ -121,9 +121,8 @@ pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) ->
     }
     for read in stack.survey.reads.iter().filter(|read| read.entry.section != Section::Conditions) {
         let [target, output] = ["StackName", "OutputName"].map(|key| read.arguments.field_or_unknown(key));
-        let offers_it = |foreign: &Foreign| {
-            foreign.link.kind == LinkKind::Output && foreign.link.name == output_link_name(&target, &output)
-        };
+        let name = output_link_name(&target, &output);
+        let offers_it = |foreign: &Foreign| foreign.link.kind == LinkKind::Output && foreign.link.name == name;
         if let Some(((target, sure), id)) = update.head.read_target(stack, &read.arguments)?.zip(output.text()) {
             if let Some(draft) = missing_output(stack, read.node, &read.guard, target, id) {
                 judgment.add_unless_rewritten(draft.proven(sure == Match::Certain))?;
