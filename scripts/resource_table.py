@@ -121,7 +121,8 @@ def describe(resource: Json, schema: Json, definitions: dict[str, Json]) -> Json
 
 
 def correct(entry: Json, correction: Json) -> None:
-    entry |= {key: correction[key] for key in ("ref", "aliases", "follows", "named_by") if key in correction}
+    stated = ("ref", "aliases", "follows", "named_by", "least_lengths")
+    entry |= {key: correction[key] for key in stated if key in correction}
     entry["replaces"] = sorted({*entry["replaces"], *correction.get("replaces", [])})
     settled = entry["replaces"] + correction.get("in_place", [])
     entry["may_replace"] = [it for it in entry["may_replace"] if it not in settled]

@@ -19,6 +19,10 @@ pub enum Work {
     Patterns,
     #[error("it has more than {} findings", limits::FINDINGS)]
     Findings,
+    #[error("its config and deploy tools' files pass more than {} parameter values", limits::ARGUMENTS)]
+    Arguments,
+    #[error("its stacks are declared to wait for each other more than {} times", limits::DEPENDENCIES)]
+    Dependencies,
 }
 
 impl Work {
@@ -30,6 +34,8 @@ impl Work {
             Self::Comparisons => limits::COMPARISONS,
             Self::Patterns => limits::PATTERN_WORK,
             Self::Findings => limits::FINDINGS,
+            Self::Arguments => limits::ARGUMENTS,
+            Self::Dependencies => limits::DEPENDENCIES,
         }
     }
 }

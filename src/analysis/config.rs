@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use chrono::NaiveDate;
@@ -41,6 +43,7 @@ pub struct StackConfig {
     pub region: Option<String>,
     #[serde(default, deserialize_with = "or_empty")]
     pub parameters: BTreeMap<String, String>,
+    pub parameters_file: Option<String>,
     #[serde(default, deserialize_with = "one_or_many")]
     pub depends_on: Vec<String>,
 }
@@ -144,7 +147,11 @@ pub enum Ruling {
 impl Config {
     pub fn open(path: &Path) -> Result<Self, InputError> {
         let name = path.display().to_string();
-        Self::parse(&name, &std::fs::read(path).map_err(|error| InputError::new(&name, error))?)
+        // The path may be a pipe that never ends.
+        let mut bytes = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(limits::CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes));
+        read.map_err(|error| InputError::new(&name, error))?;
+        Self::parse(&name, &bytes)
     }
 
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, InputError> {

@@ -41,6 +41,17 @@ impl InputError {
         self.cause == Cause::NoTemplates
     }
 
+    pub fn cause(&self) -> &str {
+        match &self.cause {
+            Cause::NoTemplates => "it holds no CloudFormation template and no CDK stack",
+            Cause::Described(cause) => cause,
+        }
+    }
+
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
     pub fn at(mut self, line: usize) -> Self {
         self.line = Some(line);
         self
@@ -61,10 +72,7 @@ impl fmt::Display for InputError {
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
         }
-        match &self.cause {
-            Cause::NoTemplates => f.write_str(": it holds no CloudFormation template and no CDK stack"),
-            Cause::Described(cause) => write!(f, ": {}", printable(cause)),
-        }
+        write!(f, ": {}", printable(self.cause()))
     }
 }
 

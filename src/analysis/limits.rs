@@ -56,6 +56,12 @@ pub const PATTERN_STEPS: usize = 10_000;
 pub const PATTERN_WORK: usize = 30_000;
 /// Size of a config file.
 pub const CONFIG_BYTES: usize = 1024 * 1024;
+/// Size of a deploy tool's file, such as a samconfig or a parameter file.
+pub const TOOL_FILE_BYTES: u64 = MIB;
+/// Pairs of root stacks of which one is declared to deploy before the other.
+pub const DEPENDENCIES: usize = 1_000_000;
+/// Parameter values that the config and the deploy tools' files of one side pass.
+pub const ARGUMENTS: usize = 1_000_000;
 /// Entries under the config's `ignore`, and under its `templates`.
 pub const CONFIG_ENTRIES: usize = 1_000;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use super::assembly::{Assembly, Root, StackKey, assemble};
+use super::assembly::{Assembly, Root, Rulings, StackKey, assemble};
 use super::budget::{Budget, Work};
 use super::config::Config;
 use super::error::InputError;
@@ -46,18 +46,24 @@ impl Side {
     pub fn prepare(bundles: Vec<Bundle>, config: Config) -> Result<Self, InputError> {
         let name = bundles.iter().map(|bundle| bundle.name.as_str()).collect::<Vec<_>>().join(", ");
         let budget = Budget::new(Work::Evaluation);
-        let assembly = assemble(bundles, &config, &|root| eval::nested_paths(root, &budget))?;
+        let assembly = assemble(bundles, &config, &|root| eval::discover(root, &budget))?;
         Ok(Self { name, config, assembly, evaluated: Mutex::default() })
     }
 
     pub fn require_templates(&self) -> Result<(), InputError> {
-        if self.assembly.roots.is_empty() { Err(InputError::no_templates(self.name.clone())) } else { Ok(()) }
+        if self.assembly.has_templates() { Ok(()) } else { Err(InputError::no_templates(self.name.clone())) }
     }
 
     /// Whether some stack of `base` lies in an artifact that this side lacks, and so counts as unchanged.
     #[cfg(feature = "service")]
     pub fn lacks_artifacts_of(&self, base: &Self) -> bool {
         !super::assembly::pair(base.assembly.roots.clone(), self.assembly.roots.clone()).absent.is_empty()
+    }
+
+    /// The side's roots, given which guesses hold.
+    pub(super) fn roots_under(&self, rulings: &Rulings) -> Result<Vec<Root>, InputError> {
+        let budget = Budget::new(Work::Evaluation);
+        self.assembly.roots_under(rulings, &|root| eval::discover(root, &budget))
     }
 
     /// The side's stacks as it states them itself.

@@ -15,6 +15,18 @@ pub struct Report {
     unchecked: Vec<Unchecked>,
     plan: Vec<Step>,
     stacks: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coverage: Option<Coverage>,
+}
+
+#[derive(Debug, Serialize)]
+struct Coverage {
+    stacks: usize,
+    unchecked: usize,
+    changed: Vec<String>,
+    partial: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cure: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -98,6 +110,13 @@ impl From<&internal::Report> for Report {
             unchecked: each(&report.unchecked),
             plan: each(&report.plan),
             stacks: report.stacks,
+            coverage: report.coverage.as_ref().map(|coverage| Coverage {
+                stacks: coverage.stacks,
+                unchecked: coverage.unchecked,
+                changed: coverage.changed.clone(),
+                partial: coverage.is_partial(),
+                cure: coverage.cure.as_ref().map(|cure| cure.sentence.clone()),
+            }),
         }
     }
 }

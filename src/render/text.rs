@@ -11,6 +11,10 @@ use crate::analysis::text::{counted, printable, printable_code};
 const INDENT: &str = "     ";
 
 pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let warning = style(Severity::Warning);
+    if let Some((clause, gap)) = wording::partly_checked(report).zip(wording::gap(report)) {
+        writeln!(out, "{warning}{clause}.{warning:#} {}\n", printable(&gap))?;
+    }
     for problem in report::problems(&report.findings) {
         writeln!(out, "{}", diagnostic::render(&problem))?;
         code::of_problem(&problem).iter().try_for_each(|block| code_block(out, block))?;
@@ -34,8 +38,9 @@ pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
     if unchecked.len() + waived.len() + report.preexisting.len() > 0 {
         writeln!(out)?;
     }
+    let calm = if report.partial().is_some() { warning } else { GOOD };
     let worst = report.findings.iter().map(|finding| finding.severity).max();
-    let style = worst.filter(|severity| *severity > Severity::Note).map_or(GOOD, style);
+    let style = worst.filter(|severity| *severity > Severity::Note).map_or(calm, style);
     writeln!(out, "{style}{}{style:#}", wording::verdict_with_stacks(report))
 }
 

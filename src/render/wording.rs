@@ -9,12 +9,24 @@ use crate::analysis::text::{agreeing, counted, printable, quoted, series, shorte
 const LONGEST_ORDER: usize = 20;
 const SUBJECTS_IN_ANNOTATION: usize = 10;
 
-/// The outcome in one sentence, without users' text.
+/// The outcome as a title, without users' text.
 pub fn verdict(report: &Report) -> String {
-    verdict_at(report, "")
+    let cure = report.partial().and_then(|coverage| coverage.cure.as_ref());
+    verdict_at(report, "") + &cure.map(|cure| format!(" To check more, {}.", cure.brief)).unwrap_or_default()
 }
 
-/// The same, naming the stacks that have errors.
+/// For a review that saw too little: which changed stacks went unchecked, and the cure.
+pub fn gap(report: &Report) -> Option<String> {
+    let coverage = report.partial()?;
+    let changed = (!coverage.changed.is_empty()).then(|| {
+        let verb = agreeing(coverage.changed.len(), "changes", "change");
+        format!("{} {verb}, with seams that could not be checked.", series(&coverage.changed))
+    });
+    let cure = coverage.cure.as_ref().map_or("The unchecked entries say why.", |cure| &cure.sentence);
+    Some(changed.into_iter().chain([cure.to_owned()]).collect::<Vec<_>>().join(" "))
+}
+
+/// The outcome, naming the stacks that have errors.
 pub fn verdict_with_stacks(report: &Report) -> String {
     let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error);
     let stacks: BTreeSet<_> = errors.map(|error| &error.stack).collect();
@@ -34,7 +46,16 @@ fn verdict_at(report: &Report, at_stacks: &str) -> String {
             0 => String::new(),
             more => format!(", and {}", counted(more, "more error")),
         };
-        return format!("The deploy will fail{at_stacks}: {what}{more}.");
+        let partly = partly_checked(report).map(|clause| format!(" {clause}.")).unwrap_or_default();
+        return format!("The deploy will fail{at_stacks}: {what}{more}.{partly}");
+    }
+    if let Some(clause) = partly_checked(report) {
+        let warnings = Some(report.count(Severity::Warning)).filter(|count| *count > 0);
+        let found = warnings.map_or("or warning".to_owned(), |count| format!("and {}", counted(count, "warning")));
+        let waived = Some(report.suppressed.len()).filter(|count| *count > 0);
+        let waived =
+            waived.map(|count| format!("; {} {} waived", counted(count, "finding"), agreeing(count, "is", "are")));
+        return format!("{clause}. What could be checked has no new error {found}{}.", waived.unwrap_or_default());
     }
     let stacks = counted(report.stacks, "stack");
     let mut verdict = match report.count(Severity::Warning) {
@@ -48,6 +69,16 @@ fn verdict_at(report: &Report, at_stacks: &str) -> String {
         verdict += &format!("; {} could not be checked", counted(unchecked, "thing"));
     }
     verdict + "."
+}
+
+pub fn partly_checked(report: &Report) -> Option<String> {
+    let coverage = report.partial()?;
+    let verb = agreeing(coverage.unchecked, "has", "have");
+    Some(format!(
+        "Only partly checked: {} of {} {verb} unchecked seams",
+        coverage.unchecked,
+        counted(coverage.stacks, "stack")
+    ))
 }
 
 fn lower_first(phrase: &str) -> String {

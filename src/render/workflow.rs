@@ -10,6 +10,13 @@ use crate::analysis::report::{self, Report, Severity};
 use crate::analysis::text::printable;
 
 pub fn write(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    if let Some((clause, gap)) = wording::partly_checked(report).zip(wording::gap(report)) {
+        writeln!(
+            out,
+            "::warning title=stackseam%3A partly checked::{}",
+            data(&printable(&format!("{clause}. {gap}")))
+        )?;
+    }
     for problem in report::problems(&report.findings) {
         let first = problem.first();
         let command = match first.severity {

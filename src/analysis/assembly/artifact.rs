@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use crate::analysis::error::InputError;
-use crate::analysis::files::Bundle;
+use crate::analysis::files::{Bundle, join_path, split_path};
 use crate::analysis::limits;
 use crate::analysis::template::{self, Document, Source};
 
@@ -18,6 +18,8 @@ pub struct Artifact {
     pub(super) prefixes: BTreeMap<String, String>,
     /// From the hash of one of CDK's assets to the files that have it.
     pub(super) assets: OnceLock<HashMap<String, Vec<String>>>,
+    /// From a file's name to the paths that end with it.
+    by_name: OnceLock<HashMap<String, Vec<String>>>,
     parsed: HashMap<String, Parsed>,
     /// How many values the templates of the whole side hold so far.
     side_nodes: Arc<AtomicUsize>,
@@ -32,7 +34,32 @@ struct Parsed {
 impl Artifact {
     pub(super) fn new(bundle: Bundle, prefixes: BTreeMap<String, String>, side_nodes: Arc<AtomicUsize>) -> Self {
         let parsed = bundle.files.keys().map(|path| (path.clone(), Parsed::default())).collect();
-        Self { bundle, prefixes, assets: OnceLock::new(), parsed, side_nodes }
+        Self { bundle, prefixes, assets: OnceLock::new(), by_name: OnceLock::new(), parsed, side_nodes }
+    }
+
+    pub fn paths_named(&self, name: &str) -> &[String] {
+        let index = || {
+            let mut by_name = HashMap::<_, Vec<_>>::default();
+            for path in self.bundle.files.keys() {
+                by_name.entry(split_path(path).1.to_owned()).or_default().push(path.clone());
+            }
+            by_name
+        };
+        self.by_name.get_or_init(index).get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The file that `wanted` names. It may be a path in the artifact, or in the repository that the artifact was cut
+    /// from, or only the end of a path. Where several files fit alike, there is none.
+    pub(super) fn path_like(&self, wanted: &str) -> Option<String> {
+        let wanted = join_path("", wanted)?;
+        let mut tails = wanted.match_indices('/').map(|(slash, _)| &wanted[slash + 1..]);
+        let by_tail = || tails.find_map(|tail| self.bundle.find("", tail));
+        let by_end = || {
+            let ends_so = |path: &&String| path.strip_suffix(&wanted).is_some_and(|rest| rest.ends_with('/'));
+            let mut longer = self.paths_named(split_path(&wanted).1).iter().filter(ends_so);
+            longer.next().filter(|_| longer.next().is_none()).cloned()
+        };
+        self.bundle.find("", &wanted).or_else(by_end).or_else(by_tail)
     }
 
     /// One of the bundle's files, which need not be a template.
@@ -54,8 +81,9 @@ impl Artifact {
         checked.clone().map(|()| document).map_err(|error| error.within(&self.bundle.name))
     }
 
-    fn parse(&self, source: &Arc<Source>, text: &str) -> Result<Arc<Document>, InputError> {
-        let document = template::parse_text(source, text);
+    /// Parses a text, and counts it toward the side's limit.
+    pub(super) fn parse(&self, source: &Arc<Source>, text: &str) -> Result<Arc<Document>, InputError> {
+        let document = template::parse_text(source, text).and_then(template::unwrapped);
         // Aliases can make a short file cost as much as the largest before it is refused.
         let wasted = |_| if text.contains('&') { limits::TEMPLATE_NODES / 10 } else { 0 };
         // The index of a file's lines takes room too, even if they are blank.

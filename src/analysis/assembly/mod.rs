@@ -2,15 +2,24 @@
 
 mod artifact;
 mod assemble;
+mod declared;
+mod deployment;
 mod environment;
+mod guess;
+mod knowledge;
+mod labels;
 mod nested;
+mod outermost;
 mod pairing;
 mod readers;
 mod root;
 mod trace;
 
-pub use assemble::assemble;
+pub use assemble::{Assembly, assemble};
+pub use deployment::{Argument, Deployment, FileLine, OutputRead, ReadTarget, Tool};
 pub use environment::Environment;
-pub use nested::nested_template;
+pub use guess::{Basis, Evidence, Guess, Rulings};
+pub use nested::{Found, Url, nested_template};
+pub use outermost::Discovery;
 pub use pairing::{Pairing, pair};
-pub use root::{Assembly, Declared, Root, StackKey};
+pub use root::{Declared, Root, StackKey};

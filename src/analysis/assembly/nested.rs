@@ -6,27 +6,102 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::artifact::Artifact;
+use super::guess::Basis;
 use crate::analysis::files::{join_path, split_path};
-use crate::analysis::template::Node;
+use crate::analysis::template::{self, Node};
 
-/// `parent` is the path of the template that has the `resource`; unknown parts of `url` are written as in `Fn::Sub`.
-pub fn nested_template(artifact: &Artifact, parent: &str, resource: Node<'_>, url: &str) -> Option<String> {
-    let folder = split_path(parent).0;
-    let present =
-        |folder: &str, path: &str| join_path(folder, path).filter(|joined| artifact.bundle.files.contains_key(joined));
-    let by_metadata = || present(folder, resource.get("Metadata")?.text_at("aws:asset:path")?);
-    let by_prefix = || {
-        // In reverse order, the longest prefix comes first.
-        let mut prefixes = artifact.prefixes.iter().rev();
-        prefixes.find_map(|(prefix, folder)| present(folder, url.strip_prefix(prefix)?.split('?').next()?))
-    };
-    let relative = || present(folder, url).filter(|_| !url.contains("://"));
+/// A name that more files have is not worth trying.
+const MOST_NAMESAKES: usize = 1_000;
+
+/// One value that a `TemplateURL` may have.
+pub struct Url {
+    /// Unknown parts are written as in `Fn::Sub`.
+    pub written: String,
+    /// The text after the last unknown part of the path.
+    pub known_end: String,
+    /// Nothing in it is up to whoever deploys. The region and the partition may still be unknown.
+    pub is_fixed: bool,
+}
+
+pub enum Found {
+    /// A relative path, the config or CDK's manifests name this file.
+    Stated(String),
+    /// This is the one file that the known end fits.
+    Guessed(String, Basis),
+    /// The known end fits these files alike.
+    Several(Vec<String>),
+    Nothing,
+}
+
+/// `around` has the paths of the templates from the root's to the one that has the `resource`.
+pub fn nested_template(artifact: &Artifact, around: &[String], resource: Node<'_>, url: &Url) -> Found {
+    let (bundle, written) = (&artifact.bundle, url.written.as_str());
+    let folder = split_path(&resource.document().source.path).0;
+    let by_metadata = || bundle.find(folder, resource.get("Metadata")?.text_at("aws:asset:path")?);
+    // In reverse order, the longest prefix comes first.
+    let prefixes =
+        || artifact.prefixes.iter().rev().filter_map(|(prefix, to)| Some((written.strip_prefix(prefix)?, to)));
+    let by_prefix = || prefixes().find_map(|(rest, folder)| bundle.find(folder, rest.split('?').next()?));
+    let is_relative = !written.contains("://");
+    let relative = || bundle.find(folder, written).filter(|_| is_relative);
     let by_hash = || {
-        let hash = split_path(url).1.strip_suffix(".json").filter(|hash| hash.len() == 64)?;
+        let hash = split_path(written).1.strip_suffix(".json").filter(|hash| hash.len() == 64)?;
         let paths = artifact.assets.get_or_init(|| assets(artifact)).get(hash)?;
         paths.iter().find(|path| split_path(path).0 == folder).or(paths.first()).cloned()
     };
-    by_metadata().or_else(by_prefix).or_else(relative).or_else(by_hash)
+    match by_metadata().or_else(by_prefix).or_else(relative).or_else(by_hash) {
+        Some(path) => Found::Stated(path),
+        None if prefixes().next().is_some() || is_relative && url.is_fixed => Found::Nothing,
+        None => by_known_end(artifact, around, url),
+    }
+}
+
+/// The file whose path has the most steps in common with the URL's end.
+fn by_known_end(artifact: &Artifact, around: &[String], url: &Url) -> Found {
+    // After an unknown part, the first step may be only the end of a folder's name, or of the bucket's host.
+    let (path, first_is_cut) = match url.known_end.split_once("://") {
+        Some((_, address)) => (address.split_once('/').map_or("", |(_, path)| path), false),
+        None => (url.known_end.as_str(), true),
+    };
+    let steps: Vec<_> = path.rsplit('/').filter(|step| !["", "."].contains(step)).collect();
+    let Some(name) = steps.first() else { return Found::Nothing };
+    let namesakes = artifact.paths_named(name);
+    if namesakes.len() > MOST_NAMESAKES {
+        return Found::Several(namesakes[..2].to_vec());
+    }
+    // A template that seems to nest one around it rather names a namesake elsewhere. One that does not parse stays in,
+    // so that its error is reported.
+    let is_template = |path: &&String| {
+        template::may_be_template(artifact.bundle.files[*path].text())
+            && artifact.document(path).map_or(true, |document| template::is_template(&document))
+    };
+    let rated = namesakes.iter().filter(|path| !around.contains(path)).filter(is_template).map(|file| {
+        let shared = file.rsplit('/').zip(&steps).take_while(|(ours, theirs)| ours == *theirs).count();
+        let is_cut_here = first_is_cut && !path.starts_with('/') && shared + 1 == steps.len();
+        let rest_fits = |next: &str| is_cut_here && (next.ends_with(steps[shared]) || steps[shared].contains('.'));
+        let fits = shared == steps.len() || file.rsplit('/').nth(shared).is_none_or(rest_fits);
+        ((shared, fits), file)
+    });
+    let rated: Vec<_> = rated.collect();
+    let Some(best @ (shared, fits)) = rated.iter().map(|(rating, _)| *rating).max() else { return Found::Nothing };
+    let mut files: Vec<_> =
+        rated.into_iter().filter(|(rating, _)| *rating == best).map(|(_, file)| file.clone()).collect();
+    if url.is_fixed && steps[shared..].iter().any(|step| is_release(step)) {
+        return Found::Nothing;
+    }
+    let basis = match (fits, url.is_fixed) {
+        (false, _) => Basis::OtherFolder,
+        (true, true) => Basis::FixedUrl,
+        (true, false) => Basis::OpenUrl,
+    };
+    if files.len() == 1 { Found::Guessed(files.remove(0), basis) } else { Found::Several(files) }
+}
+
+/// Whether a step pins a release or a commit, such as `v1.4.0`. Today's file is then not what the URL serves.
+fn is_release(step: &str) -> bool {
+    let numbers = step.trim_start_matches('v');
+    let is_version = numbers.contains('.') && numbers.bytes().all(|byte| byte == b'.' || byte.is_ascii_digit());
+    is_version && numbers != ".." || step.len() == 40 && step.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// The artifact's files that CDK's asset manifests list, by hash.

@@ -1,13 +1,15 @@
 //! Decides which stack of the base is which stack of the head, and gives the two one key.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::root::{Declared, ParameterValues, Root, StackKey};
-use crate::analysis::files::split_path;
-use crate::analysis::report::{Unchecked, UncheckedCode};
+use super::deployment::Tool;
+use super::knowledge::{share_deployments, share_knowledge};
+use super::labels::entries;
+use super::root::{ParameterValues, Root, StackKey};
+use crate::analysis::files::{split_path, without_extension};
+use crate::analysis::report::{Cure, Unchecked, UncheckedCode};
 use crate::analysis::text::{digest, quoted};
 
 /// Moved and edited files are compared each with each, as long as that takes no more steps than this.
@@ -29,6 +31,7 @@ pub fn pair(mut base: Vec<Root>, mut head: Vec<Root>) -> Pairing {
     let absent_artifacts = pair_artifacts(&mut base, &head);
     drop_copies(&mut base, &absent_artifacts);
     drop_copies(&mut head, &absent_artifacts);
+    share_deployments(&mut base, &mut head);
     let partners = partners(&base, &head);
     share_keys(&mut base, &head, &partners);
     let mut pairing = Pairing::default();
@@ -43,10 +46,20 @@ pub fn pair(mut base: Vec<Root>, mut head: Vec<Root>) -> Pairing {
             let reason = format!(
                 "The base has the artifact {artifact} and the head does not, so the stack counts as unchanged."
             );
-            pairing.absent.push(Unchecked { code: UncheckedCode::ArtifactAbsent, stack: root.label.clone(), reason });
+            let cure =
+                Cure::upload(format!("the artifact {} from pull requests too", quoted(&root.artifact.bundle.name)));
+            pairing.absent.push(Unchecked::new(UncheckedCode::ArtifactAbsent, &root.label, reason).cured_by(cure));
             head.push(root.clone());
         }
     }
+    // A parameter file that goes takes no stack with it, since it may never have had one.
+    let keys: foldhash::HashSet<_> = head.iter().map(|root| &root.key).collect();
+    let paths: foldhash::HashSet<_> = head.iter().map(|root| (root.artifact_key, root.path())).collect();
+    base.retain(|root| {
+        root.tool() != Some(Tool::ParameterFile)
+            || keys.contains(&root.key)
+            || !paths.contains(&(root.artifact_key, root.path()))
+    });
     Pairing { base, head, ..pairing }
 }
 
@@ -56,19 +69,45 @@ fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
     let same_environment = |old: &Root, new: &Root| old.environment == new.environment;
     let may_be = |old: &Root, new: &Root| old.environment.may_be(&new.environment);
     let same_artifact = |old: &Root, new: &Root| old.artifact_key == new.artifact_key;
+    let may_keep_name = |old: &Root, new: &Root| old.name == new.name || old.name.is_none() || new.name.is_none();
+    // The config's entries are told apart only by their place in its list.
+    let by_tool = |root: &Root| root.tool().is_some_and(|tool| tool != Tool::Config);
+    pairs.by(
+        |root| {
+            root.deployment()
+                .filter(|_| by_tool(root))
+                .map(|deployment| deployment.id.clone())
+                .unwrap_or_else(|| root.key.to_string())
+        },
+        |old, new| {
+            by_tool(old) && by_tool(new) && same_artifact(old, new) && may_be(old, new) && may_keep_name(old, new)
+        },
+    );
     pairs.by(named, |old, new| same_artifact(old, new) && same_environment(old, new));
     pairs.by(named, |old, new| same_artifact(old, new) && may_be(old, new));
-    pairs
-        .by(named, |old, new| same_environment(old, new) && (workflow(old) == workflow(new) || is_one_stack(old, new)));
+    let has_moved =
+        |old: &Root, new: &Root| workflow(old) == workflow(new) && is_distinctive(old) || is_one_stack(old, new);
+    pairs.by(named, |old, new| same_environment(old, new) && has_moved(old, new));
     // A path is only a label, so a stack may gain a name, and its file may move.
     let may_rename = |old: &Root, new: &Root| {
         same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
     };
     pairs.by(|root| root.path().to_owned(), may_rename);
+    pairs.by(|root| root.label.clone(), may_rename);
     let text = |root: &Root| digest([root.document.source.text()]);
     pairs.by(|root| text(root) + split_path(root.path()).1, may_rename);
     pairs.by_content(may_rename);
     pairs.partners
+}
+
+/// Whether two stacks without a name may be one, going by the files that declare them. A file for `dev` that goes and
+/// one for `staging` that comes are two stacks of one template.
+fn may_be_one_deployment(old: &Root, new: &Root) -> bool {
+    let Some((before, after)) = old.deployment().zip(new.deployment()) else { return true };
+    before.tool != after.tool
+        || old.name.is_some() && new.name.is_some()
+        || split_path(&before.file).1 == split_path(&after.file).1 && before.stage == after.stage
+        || old.parameters == new.parameters
 }
 
 /// Gives each base root its partner's key. One without a partner must not keep a key that the head uses.
@@ -88,6 +127,12 @@ fn named(root: &Root) -> String {
     root.name.clone().unwrap_or_else(|| root.path().to_owned())
 }
 
+/// Whether its name or path says which stack it is. Any service may have a `template.yaml`.
+fn is_distinctive(root: &Root) -> bool {
+    const USUAL: [&str; 5] = ["template", "main", "stack", "packaged", "cloudformation-template-update-stack"];
+    root.name.is_some() || !USUAL.contains(&split_path(without_extension(root.path())).1)
+}
+
 fn workflow(root: &Root) -> Option<&str> {
     root.artifact.bundle.workflow.as_deref()
 }
@@ -96,18 +141,13 @@ fn same_text(one: &Root, other: &Root) -> bool {
     one.document.source.text() == other.document.source.text()
 }
 
-fn ids(root: &Root) -> BTreeSet<(&str, Option<&str>)> {
-    let entries = root.document.section("Resources").chain(root.document.section("Outputs"));
-    entries.map(|entry| (entry.key(), entry.text_at("Type"))).collect()
-}
-
-/// Whether two workflows build one stack. A path alone does not say so: each service may have a `template.yaml`.
+/// Whether two artifacts hold one stack. A path alone does not say so: each service may have a `template.yaml`.
 fn is_one_stack(old: &Root, new: &Root) -> bool {
     if old.name.is_some() && new.name.is_some() {
         return old.name == new.name || old.label == new.label;
     }
     let overlap = || {
-        let (old, new) = (ids(old), ids(new));
+        let (old, new) = (entries(old), entries(new));
         2 * old.intersection(&new).count() > old.len().min(new.len())
     };
     same_text(old, new) || old.path() == new.path() && overlap()
@@ -149,7 +189,8 @@ fn pair_artifacts(base: &mut [Root], head: &[Root]) -> BTreeSet<usize> {
         for root in roots {
             let entry = artifacts.entry(root.artifact_key).or_default();
             entry.0.push(root);
-            entry.1.extend([root.label.clone(), format!("{} {}", root.label, root.environment)]);
+            let name = root.name.as_deref().unwrap_or(without_extension(root.path()));
+            entry.1.extend([name.to_owned(), format!("{name} {}", root.environment)]);
         }
         artifacts
     }
@@ -162,10 +203,15 @@ fn pair_artifacts(base: &mut [Root], head: &[Root]) -> BTreeSet<usize> {
             let file_name = |name: &'_ str| split_path(name.trim_end_matches('/')).1.to_owned();
             let same_name = old_name == new_name;
             let shared = old_stacks.intersection(new_stacks).count();
+            let share_a_stack = || old_roots.iter().any(|old| new_roots.iter().any(|new| is_one_stack(old, new)));
+            let is_renamed = || {
+                let same_file = file_name(old_name) == file_name(new_name);
+                shared > 0 && (same_file || old_roots.iter().any(|old| is_distinctive(old)) || share_a_stack())
+            };
             let fits = if same_workflow {
-                same_name || shared > 0 || old.len() == 1 && new.len() == 1
+                same_name || old.len() == 1 && new.len() == 1 || is_renamed()
             } else {
-                old_roots.iter().any(|old| new_roots.iter().any(|new| is_one_stack(old, new)))
+                share_a_stack()
             };
             if fits {
                 let same_file = file_name(old_name) == file_name(new_name);
@@ -215,6 +261,7 @@ impl Pairs<'_> {
         if old.is_empty() || new.is_empty() {
             return;
         }
+        let fits = |old: &Root, new: &Root| fits(old, new) && may_be_one_deployment(old, new);
         let mut candidates: HashMap<String, Vec<usize>> = HashMap::default();
         new.into_iter().for_each(|new| candidates.entry(key(&self.head[new])).or_default().push(new));
         for old in old {
@@ -235,9 +282,10 @@ impl Pairs<'_> {
         if old.is_empty() || size(self.base, &old) * new.len() + size(self.head, &new) * old.len() > MOST_COMPARISONS {
             return;
         }
-        let new: Vec<_> = new.into_iter().map(|index| (index, ids(&self.head[index]))).collect();
+        let new: Vec<_> = new.into_iter().map(|index| (index, entries(&self.head[index]))).collect();
+        let fits = |old: &Root, new: &Root| fits(old, new) && may_be_one_deployment(old, new);
         let mut scores = Vec::new();
-        for (old, old_ids) in old.into_iter().map(|index| (index, ids(&self.base[index]))) {
+        for (old, old_ids) in old.into_iter().map(|index| (index, entries(&self.base[index]))) {
             for (new, new_ids) in new.iter().filter(|(new, _)| fits(&self.base[old], &self.head[*new])) {
                 let percent = 100 * old_ids.intersection(new_ids).count() / old_ids.len().max(new_ids.len()).max(1);
                 let same_name = split_path(&self.base[old].label).1 == split_path(&self.head[*new].label).1;
@@ -252,34 +300,4 @@ impl Pairs<'_> {
             self.join(old, new);
         }
     }
-}
-
-/// What only one side states about a stack holds for the other too, since stating it changes nothing that is deployed.
-/// Returns the stack's entry for `Pairing::stored`.
-fn share_knowledge(old: &mut Root, new: &mut Root) -> ParameterValues {
-    new.environment = new.environment.completed_by(&old.environment);
-    old.environment = new.environment.clone();
-    new.name = new.name.take().or(old.name.take());
-    old.name.clone_from(&new.name);
-    old.label.clone_from(&new.label);
-    let default =
-        |root: &Root, name: &str| Some(root.document.entry("Parameters", name)?.text_at("Default")?.to_owned());
-    for (name, value) in &new.parameters {
-        if default(old, name).is_none() || matches!(old.declared, Declared::Nowhere) {
-            old.parameters.entry(name.clone()).or_insert_with(|| value.clone());
-        }
-    }
-    let (document, mut stored) = (Arc::clone(&new.document), ParameterValues::new());
-    for name in document.section("Parameters").map(|parameter| parameter.key()) {
-        let (was, is) = (old.parameters.get(name).cloned().or_else(|| default(old, name)), default(new, name));
-        match was {
-            _ if new.parameters.contains_key(name) => {}
-            Some(was) if is.as_ref() != Some(&was) => drop(stored.insert(name.to_owned(), was)),
-            None if is.is_some() && old.document.entry("Parameters", name).is_some() => {
-                new.passed_unseen.insert(name.to_owned());
-            }
-            _ => {}
-        }
-    }
-    stored
 }

@@ -8,11 +8,12 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::artifact::Artifact;
+use super::deployment::{Deployment, Tool};
 use super::environment::Environment;
+use super::guess::Rulings;
 use super::trace::{Creation, Traces};
 use crate::analysis::error::InputError;
 use crate::analysis::limits;
-use crate::analysis::report::Unchecked;
 use crate::analysis::template::{Document, Patch};
 
 /// Tells a stack from the others of its side. After pairing, one stack has the same key on both sides. A nested stack's
@@ -25,7 +26,7 @@ pub type ParameterValues = BTreeMap<String, String>;
 #[derive(Debug, Clone)]
 pub enum Declared {
     Cdk(Arc<CdkStack>),
-    Config,
+    By(Arc<Deployment>),
     /// It merely lies in a folder.
     Nowhere,
 }
@@ -60,10 +61,14 @@ pub struct Root {
     pub parameters: ParameterValues,
     /// Values from the last deploy, which take the place of the template's defaults.
     pub stored: ParameterValues,
-    /// Parameters that gain a default. Whoever deploys has been passing values of their own.
+    /// Parameters for which the deploy may pass a value that is not in sight, so that their defaults prove nothing.
     pub passed_unseen: BTreeSet<String>,
     /// The roots that deploy first.
     pub after: Vec<StackKey>,
+    /// Which files its nested stacks' URLs are taken for.
+    pub rulings: Arc<Rulings>,
+    /// In the copy that a StackSet's stacks get, the key of the set. They deploy to accounts and regions of their own.
+    pub stack_set: Option<StackKey>,
     /// Changes that a plan tries out, by the key of this stack or of one that it nests.
     pub patches: HashMap<StackKey, Patch>,
 }
@@ -84,6 +89,8 @@ impl Root {
             stored: BTreeMap::new(),
             passed_unseen: BTreeSet::new(),
             after: Vec::new(),
+            rulings: Arc::default(),
+            stack_set: None,
             patches: HashMap::default(),
         }
     }
@@ -100,7 +107,7 @@ impl Root {
             label,
             name,
             environment,
-            declared: _,
+            declared,
             artifact: _,
             artifact_key,
             document,
@@ -108,12 +115,19 @@ impl Root {
             stored,
             passed_unseen,
             after,
+            rulings,
+            stack_set: _,
             patches,
         } = self;
+        let has_same_deployment = match (declared, &other.declared) {
+            (Declared::By(ours), Declared::By(theirs)) => Arc::ptr_eq(ours, theirs),
+            (ours, theirs) => std::mem::discriminant(ours) == std::mem::discriminant(theirs),
+        };
         Arc::ptr_eq(document, &other.document)
+            && has_same_deployment
             && (key, label, name, environment) == (&other.key, &other.label, &other.name, &other.environment)
             && (parameters, stored, passed_unseen) == (&other.parameters, &other.stored, &other.passed_unseen)
-            && (artifact_key, after) == (&other.artifact_key, &other.after)
+            && (artifact_key, after, rulings) == (&other.artifact_key, &other.after, &other.rulings)
             && patches.is_empty()
             && other.patches.is_empty()
     }
@@ -123,6 +137,62 @@ impl Root {
             Declared::Cdk(stack) => Some(stack),
             _ => None,
         }
+    }
+
+    pub fn deployment(&self) -> Option<&Deployment> {
+        match &self.declared {
+            Declared::By(deployment) => Some(deployment),
+            _ => None,
+        }
+    }
+
+    pub fn tool(&self) -> Option<Tool> {
+        self.deployment().map(|deployment| deployment.tool)
+    }
+
+    /// Whether the config lists the stack.
+    pub fn is_configured(&self) -> bool {
+        self.deployment().is_some_and(|deployment| deployment.is_configured)
+    }
+
+    /// Whether only its lying in a folder suggests that the template is deployed by itself.
+    pub fn is_presumed(&self) -> bool {
+        self.cdk().is_none() && matches!(self.tool(), None | Some(Tool::ParameterFile))
+    }
+
+    /// What a sentence calls the program that deploys the stack, where that is known. None of these deletes a stack
+    /// that is no longer declared.
+    pub fn program(&self) -> Option<&'static str> {
+        if self.cdk().is_some() { Some("`cdk deploy`") } else { self.tool()?.program() }
+    }
+
+    pub fn stage(&self) -> Option<&str> {
+        self.deployment()?.stage.as_deref()
+    }
+
+    pub fn template_is_unseen(&self) -> bool {
+        self.deployment().is_some_and(|deployment| deployment.template_is_unseen)
+    }
+
+    /// This template as the deployment deploys it.
+    pub(super) fn deployed_by(&self, deployment: Deployment) -> Self {
+        let given = deployment.arguments.iter().filter_map(|(name, given)| Some((name.clone(), given.text.clone()?)));
+        let parameters: ParameterValues = given.collect();
+        let declared = self.document.section("Parameters").map(|parameter| parameter.key());
+        let unseen = declared.filter(|name| {
+            !parameters.contains_key(*name) && (deployment.may_pass_more || deployment.arguments.contains_key(*name))
+        });
+        Self {
+            key: Self::key_of_deployment(self.artifact_key, &deployment.id),
+            passed_unseen: unseen.map(str::to_owned).collect(),
+            parameters,
+            declared: Declared::By(Arc::new(deployment)),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn key_of_deployment(artifact_number: usize, id: &str) -> StackKey {
+        Self::key_of(artifact_number, &format!("#{id}#"))
     }
 
     pub fn path(&self) -> &str {
@@ -145,13 +215,6 @@ impl Root {
         };
         stack.traces.get_or_init(read).creation(logical_id, construct_path, checkout)
     }
-}
-
-/// The root stacks of one side.
-#[derive(Debug, Default)]
-pub struct Assembly {
-    pub roots: Vec<Root>,
-    pub unchecked: Vec<Unchecked>,
 }
 
 /// A template counts once for each stack that is made of it.

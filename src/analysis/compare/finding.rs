@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::analysis::assembly::FileLine;
 use crate::analysis::eval::{Stack, Symbol, Value};
 use crate::analysis::report::{Clues, Excerpt, Finding, Location, Severity, SideName};
 use crate::analysis::rules::{Draft, DraftLocation, Update};
@@ -24,7 +25,7 @@ pub(super) fn finding(draft: &Draft) -> Finding {
         subject: draft.subject.clone(),
         message: draft.message.clone(),
         consumers: draft.consumers.clone(),
-        locations: draft.locations.iter().map(location).collect(),
+        locations: tool_location(draft).into_iter().chain(draft.locations.iter().map(location)).collect(),
         source: None,
         fix: draft.advice.clone(),
         refusal: refusal(draft).map(|text| printable(&shortened(&text, LONGEST_REFUSAL))),
@@ -61,11 +62,25 @@ fn location(location: &DraftLocation) -> Location {
     }
 }
 
+fn tool_location(draft: &Draft) -> Option<Location> {
+    let (FileLine { source, line }, role) = draft.tool_line.as_ref()?;
+    Some(Location {
+        side: SideName::Head,
+        file: source.path.clone(),
+        line: *line,
+        role: (*role).to_owned(),
+        artifact: draft.stack.root().artifact.bundle.name.clone(),
+        excerpt: Excerpt::default(),
+    })
+}
+
 /// Adds excerpts, and what leads to the app's source.
 pub(super) fn explain(finding: &mut Finding, draft: &Draft, update: Update<'_>, checkout: Option<&str>) {
-    for (location, DraftLocation { stack, .. }) in finding.locations.iter_mut().zip(&draft.locations) {
+    let templates = draft.locations.iter().map(|location| &location.stack.document().source);
+    let sources = draft.tool_line.iter().map(|(line, _)| &line.source).chain(templates);
+    for (location, source) in finding.locations.iter_mut().zip(sources) {
         let first_line = location.line.saturating_sub(2).max(1);
-        let lines = (first_line..first_line + EXCERPT_LINES).map_while(|number| stack.document().source.line(number));
+        let lines = (first_line..first_line + EXCERPT_LINES).map_while(|number| source.line(number));
         location.excerpt = Excerpt { first_line, lines: lines.map(|line| shortened(line, EXCERPT_WIDTH)).collect() };
     }
     add_clues(&mut finding.clues, draft, update, checkout);

@@ -1,20 +1,24 @@
 //! Compares one head with its bases. Both sides are judged alike, and only the difference is the head's.
 
 mod context;
+mod coverage;
 mod finding;
+mod guessed_values;
 mod outcome;
 mod ranking;
 mod stored_defaults;
 
 pub use context::Context;
+use stored_defaults::StoredValues;
 
 use super::assembly::pair;
 use super::budget::Exhausted;
 use super::error::InputError;
 use super::outside::Outside;
-use super::report::{Report, Unchecked, UncheckedCode};
+use super::report::{Cure, Report, Unchecked, UncheckedCode};
 use super::rules::{self, Update};
 use super::side::Side;
+use super::text::quoted;
 
 /// Something that the head may be deployed over, such as the tip of the target branch. A new kind of base needs nothing
 /// here: its caller finds its templates, and gives it a name of the caller's own type.
@@ -46,37 +50,59 @@ pub fn compare<'a, Name>(
     bases: impl IntoIterator<Item = Base<'a, Name>>,
     context: &Context<'_>,
 ) -> Vec<Comparison<Name>> {
-    let nothing_deployed = Side::default();
     let with_base = |Base { name, side, outside }: Base<'a, Name>| Comparison {
         base: name,
-        report: report(side.unwrap_or(&nothing_deployed), head, &outside, context),
+        report: report(side, head, &outside, context),
     };
     bases.into_iter().map(with_base).collect()
 }
 
-fn report(base: &Side, head: &Side, outside: &Outside, context: &Context<'_>) -> Result<Report, InputError> {
+fn report(base: Option<&Side>, head: &Side, outside: &Outside, context: &Context<'_>) -> Result<Report, InputError> {
     head.require_templates()?;
+    // A base without a template is a wrong path or upload far more often than a first deploy.
+    base.map_or(Ok(()), Side::require_templates)?;
+    let nothing_deployed = Side::default();
+    let base = base.unwrap_or(&nothing_deployed);
     let refusal = |limit: Exhausted| InputError::new(&head.name, limit);
-    let pairing = pair(base.assembly.roots.clone(), head.assembly.roots.clone());
-    let with_stored = stored_defaults::roots(&pairing);
+    let rulings = head.assembly.rulings_given(&base.assembly);
+    let pairing = pair(base.roots_under(&rulings)?, head.roots_under(&rulings)?);
+    let stored = StoredValues::of(&pairing);
     let (deployed, next) = (base.estate_of(pairing.base)?, head.estate_of(pairing.head)?);
     let update = Update { base: &deployed, head: &next, outside };
 
     let mut judgment = rules::judge(update).map_err(refusal)?;
-    if let Some(roots) = with_stored {
-        let other = rules::judge(Update { head: &head.estate_of(roots)?, ..update }).map_err(refusal)?;
-        stored_defaults::reconcile(&mut judgment.drafts, other.drafts);
+    if let Some(stored) = &stored {
+        let other = rules::judge(Update { head: &head.estate_of(stored.roots.clone())?, ..update }).map_err(refusal)?;
+        stored.reconcile(&mut judgment.drafts, other.drafts);
+    }
+    if judgment.drafts.iter().any(guessed_values::may_rest_on_guess) {
+        let denied =
+            rulings.into_iter().chain(base.assembly.ties_denied()).chain(head.assembly.ties_denied()).collect();
+        let bare = pair(base.roots_under(&denied)?, head.roots_under(&denied)?);
+        let other =
+            rules::judge(Update { base: &base.estate_of(bare.base)?, head: &head.estate_of(bare.head)?, outside });
+        guessed_values::reconcile(&mut judgment.drafts, &other.map_err(refusal)?.drafts);
     }
 
     let mut report = outcome::report(update, judgment, &head.config, context).map_err(refusal)?;
+    if let Some(first) = report.plan.first_mut() {
+        first.remarks.extend(stored.and_then(|stored| stored.plan_remark()));
+    }
     report.unchecked.extend(head.assembly.unchecked.iter().cloned().chain(pairing.absent));
+    for name in &base.assembly.empty_artifacts {
+        let reason =
+            "This artifact of the base holds no template, so the stacks that it should hold count as new.".to_owned();
+        let cure = Cure::upload(format!("the base's templates as {}", quoted(name)));
+        report.unchecked.push(Unchecked::new(UncheckedCode::BaseArtifactEmpty, name, reason).cured_by(cure));
+    }
     if deployed.gave_up_matching() || next.gave_up_matching() {
         let reason =
             "Too many export and import names have unknown parts to try them all against each other.".to_owned();
-        report.unchecked.push(Unchecked { code: UncheckedCode::NameLimit, stack: head.name.clone(), reason });
+        report.unchecked.push(Unchecked::new(UncheckedCode::NameLimit, &head.name, reason));
     }
     report.unchecked.sort();
     report.unchecked.dedup();
+    report.coverage = Some(coverage::coverage(update, &report.unchecked));
     Ok(report)
 }
 

@@ -98,10 +98,9 @@ fn add_plan(
     introduced: &[Introduced<'_>],
     changed_exporters: &HashSet<StackKey>,
 ) {
-    let no_plan = |error: &Draft, NoPlan(clause)| Unchecked {
-        code: UncheckedCode::NoPlan,
-        stack: error.stack_name().to_owned(),
-        reason: format!("No sequence of deploys could be proven: {clause}."),
+    let no_plan = |error: &Draft, NoPlan(clause)| {
+        let reason = format!("No sequence of deploys could be proven: {clause}.");
+        Unchecked::new(UncheckedCode::NoPlan, error.stack_name(), reason)
     };
     // The fingerprint also finds the drafts that were left out of `introduced` as copies.
     let wanted: HashSet<_> =

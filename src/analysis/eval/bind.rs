@@ -12,7 +12,7 @@ use super::logic::Logic;
 use super::parameter::ParameterType;
 use super::scope::{Scope, ValuesByName};
 use super::stack::Passed;
-use super::value::{Symbol, Value};
+use super::value::{DEFAULTED, Symbol, Value};
 use crate::analysis::assembly::{Root, StackKey};
 use crate::analysis::budget::{Budget, Budgeted};
 use crate::analysis::error::InputError;
@@ -31,6 +31,8 @@ pub(super) struct Instance<'a> {
     /// When the stack exists.
     pub guard: Logic,
     pub caller: Caller<'a>,
+    /// A default then decides no condition, since a deployed stack may hold another value.
+    pub doubts_defaults: bool,
 }
 
 /// Who gives a stack its parameters.
@@ -45,13 +47,14 @@ pub(super) enum Caller<'a> {
 }
 
 impl<'a> Instance<'a> {
-    pub fn of_root(root: &'a Arc<Root>) -> Self {
+    pub fn of_root(root: &'a Arc<Root>, doubts_defaults: bool) -> Self {
         Self {
             root,
             key: root.key.clone(),
             document: root.document.clone(),
             guard: Logic::TRUE,
             caller: Caller::Deploy,
+            doubts_defaults,
         }
     }
 
@@ -88,24 +91,27 @@ impl<'a> Instance<'a> {
         for declaration in self.document.section("Parameters") {
             let name = declaration.key();
             let declared = declaration.text_at("Type").and_then(ParameterType::parse);
+            let shape = declared.map_or(Shape::Any, ParameterType::shape);
+            let unknown = || Value::from(Symbol::Parameter { stack: self.key.clone(), name: name.into(), shape });
             let default = declaration.get("Default").filter(|default| default.text().is_some()).map(scalar);
-            let given = match (self.caller, passed.get(name)) {
+            let (given, is_passed) = match (self.caller, passed.get(name)) {
                 (Caller::Deploy, _) => {
-                    let stated = self.root.parameters.get(name).or(self.root.stored.get(name));
+                    let stated = self.root.parameters.get(name);
                     let default = default.filter(|_| !self.root.passed_unseen.contains(name));
-                    stated.map(|text| Value::written(text)).or(default)
+                    let value = stated.or(self.root.stored.get(name)).map(|text| Value::written(text));
+                    (value.or(default), stated.is_some() && !self.root.is_presumed())
                 }
-                (Caller::Parent { .. }, Some(value)) => or_default(value, default.as_ref()),
-                (Caller::Parent { may_pass_more, .. }, None) => default.filter(|_| !may_pass_more),
+                (Caller::Parent { .. }, Some(value)) => (or_default(value, default.as_ref()), true),
+                (Caller::Parent { may_pass_more, .. }, None) => (default.filter(|_| !may_pass_more), false),
             };
             let value = match declared.zip(given) {
                 // Splitting it would only make it larger, and a reference to it is past the limit either way.
                 Some((_, value)) if value.weight(VALUE_WEIGHT) > VALUE_WEIGHT => value,
-                Some((declared, value)) => declared.typed(value),
-                None => {
-                    let shape = declared.map_or(Shape::Any, ParameterType::shape);
-                    Symbol::Parameter { stack: self.key.clone(), name: name.into(), shape }.into()
+                Some((declared, value)) if self.doubts_defaults && !is_passed => {
+                    Value::call(DEFAULTED, vec![unknown(), declared.typed(value)], shape)
                 }
+                Some((declared, value)) => declared.typed(value),
+                None => unknown(),
             };
             budget.spend(RECORD_COST + 2 * value.weight(usize::MAX))?;
             parameters.insert(name.into(), value);

@@ -96,7 +96,9 @@ impl Expansion<'_> {
         self.copy(&mut tree, collection)?;
         let collection = tree.finish();
         self.count(collection.node_count())?;
-        let Value::List(items) = self.evaluator.eval(collection.root())? else { return Ok(None) };
+        let Value::List(items) = self.evaluator.eval(collection.root())?.or_its_default().clone() else {
+            return Ok(None);
+        };
         Ok(items.iter().map(|item| item.text().map(str::to_owned)).collect())
     }
 }

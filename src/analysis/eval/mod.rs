@@ -1,6 +1,7 @@
 //! Evaluates templates as far as they can be without a deploy, and lists what each stack offers and takes.
 
 mod bind;
+mod child;
 mod conditions;
 mod dependencies;
 mod evaluate;
@@ -15,14 +16,14 @@ mod parameter;
 mod scope;
 mod stack;
 mod survey;
+mod url;
 mod value;
 
 pub use dependencies::dependencies;
-pub use evaluate::evaluate;
+pub use evaluate::{discover, evaluate};
 pub use expression::Evaluator;
 pub use logic::Logic;
-pub use nesting::nested_paths;
 pub use parameter::{Member, ParameterType};
 pub use stack::{Child, Nesting, Output, Passed, Stack};
-pub use survey::{Entry, ImportCall, Mismatch, Position};
+pub use survey::{Entry, ImportCall, Mismatch, NestedRead, Position};
 pub use value::{LOOKUP, STACK_OUTPUT, STORED, Symbol, Value};

@@ -9,7 +9,7 @@ use super::logic::Logic;
 use super::scope::Scope;
 use super::survey::Survey;
 use super::value::Value;
-use crate::analysis::assembly::{Environment, Root, StackKey};
+use crate::analysis::assembly::{Environment, OutputRead, Root, StackKey};
 use crate::analysis::template::{Document, Node, NodeId};
 
 /// It never changes once it is evaluated, so any number of comparisons can share it.
@@ -31,6 +31,8 @@ pub struct Stack {
     pub macro_name: Option<String>,
     /// Some value went past the limit on size or depth, and counts as unknown.
     pub has_oversized_value: bool,
+    /// For a root, the same stacks with no condition decided by a default. It is there only where that may differ.
+    pub without_defaults: Option<Arc<Stack>>,
     /// The outermost maps that hold a macro's `Fn::Transform`, in the order of the text.
     pub(super) rewritten: Vec<NodeId>,
     /// The sections to which an include or a loop may add entries.
@@ -48,20 +50,23 @@ pub struct Output {
     pub export: Option<Value>,
 }
 
-/// A resource that is a nested stack.
+/// A resource that is a nested stack or a StackSet.
 #[derive(Debug)]
 pub struct Nesting {
     pub resource: NodeId,
     /// When the nested stack exists, given that its parent does.
     pub guard: Logic,
     pub passed: Vec<Passed>,
-    /// A macro, an include or an undecided condition may add to `passed`.
+    /// A macro or an include may add to `passed`.
     pub may_pass_more: bool,
+    pub is_stack_set: bool,
+    /// What a StackSet passes for some of its instances only.
+    pub overrides: Vec<Passed>,
     pub child: Child,
 }
 
 /// An entry of a nested stack's `Parameters` property.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Passed {
     pub name: Arc<str>,
     pub node: NodeId,
@@ -71,8 +76,15 @@ pub struct Passed {
 #[derive(Debug)]
 pub enum Child {
     Present(Arc<Stack>),
-    /// This URL leads to no file of the artifact.
-    Absent(String),
+    /// A condition chooses its template. These are those in sight, and they take no part in the estate's links.
+    Undecided(Vec<Arc<Stack>>),
+    /// The URL leads to no single file of the artifact, though it may mean one of the candidates.
+    Absent {
+        url: String,
+        candidates: Vec<String>,
+    },
+    /// A StackSet's `TemplateBody` is unknown, or does not parse.
+    UnreadableBody,
     /// Its template is that of a stack around it.
     Circular,
     PastLimit,
@@ -81,6 +93,15 @@ pub enum Child {
 impl Nesting {
     pub fn stack(&self) -> Option<&Arc<Stack>> {
         if let Child::Present(child) = &self.child { Some(child) } else { None }
+    }
+
+    /// Each stack that it may turn out to be.
+    pub fn outcomes(&self) -> &[Arc<Stack>] {
+        match &self.child {
+            Child::Present(child) => std::slice::from_ref(child),
+            Child::Undecided(children) => children,
+            _ => &[],
+        }
     }
 }
 
@@ -139,6 +160,11 @@ impl Stack {
 
     pub fn children(&self) -> impl Iterator<Item = &Arc<Self>> {
         self.nestings.iter().filter_map(Nesting::stack)
+    }
+
+    /// The outputs that its deploy tool reads for it.
+    pub fn tool_reads(&self) -> &[OutputRead] {
+        self.root().deployment().filter(|_| self.is_root()).map_or(&[], |deployment| &deployment.reads)
     }
 
     /// Whether a section may have entries that cannot be seen.

@@ -74,10 +74,11 @@ pub enum Position {
     Variable,
 }
 
-/// A string where a list is wanted, or the reverse.
+/// A string where a list is wanted, or the reverse, or a numeric attribute in a function that makes text.
 #[derive(Debug)]
 pub struct Mismatch {
     pub wanted: Shape,
+    pub found: Shape,
     /// A parameter, an export, an output id or `Resource.Attribute`.
     pub subject: String,
     pub node: NodeId,
@@ -284,9 +285,13 @@ impl Walk<'_> {
         guard: &Logic,
     ) -> Budgeted<()> {
         let (wanted, position) = (want.shape(), want.position());
-        if matches!((found, wanted), (Shape::String, Shape::List) | (Shape::List, Shape::String)) {
+        let makes_text = matches!(position, Position::Variable | Position::Argument("Fn::Join" | "Fn::Sub"));
+        if matches!((found, wanted), (Shape::String, Shape::List) | (Shape::List, Shape::String))
+            || (found, wanted) == (Shape::Number, Shape::String) && makes_text
+        {
             self.evaluator.budget.spend(RECORD_COST)?;
-            let mismatch = Mismatch { wanted, subject: subject(), node: node.id(), position, guard: guard.clone() };
+            let mismatch =
+                Mismatch { wanted, found, subject: subject(), node: node.id(), position, guard: guard.clone() };
             self.found.mismatches.push(mismatch);
         }
         Ok(())

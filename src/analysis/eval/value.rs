@@ -61,6 +61,8 @@ pub const STORED: &str = "ssm";
 pub const UNSETTLED: &str = "text";
 /// The `Call` for an undecided `Fn::FindInMap`: its keys, then the entries that they may pick, by path.
 pub const LOOKUP: &str = "Fn::FindInMap";
+/// The `Call` for a parameter that only a default gives a value, while defaults are doubted: its symbol, then that value.
+pub const DEFAULTED: &str = "default";
 pub const STACK_OUTPUT: &str = "Fn::GetStackOutput";
 
 impl From<Symbol> for Value {
@@ -183,6 +185,24 @@ impl Value {
         }
     }
 
+    /// This value without the branches that cannot be taken while `guard` holds.
+    pub fn given(&self, guard: &Logic) -> Self {
+        let Some(Symbol::Choice { when, then, otherwise }) = self.symbol() else { return self.clone() };
+        match [guard.and(when), guard.and(&when.negated())] {
+            [taken, _] if !taken.is_possible() => otherwise.given(guard),
+            [_, not_taken] if !not_taken.is_possible() => then.given(guard),
+            [taken, not_taken] => Self::choice(when.clone(), then.given(&taken), otherwise.given(&not_taken)),
+        }
+    }
+
+    /// The default behind a `DEFAULTED` call, or else this value.
+    pub fn or_its_default(&self) -> &Self {
+        match self.symbol() {
+            Some(Symbol::Call { function: DEFAULTED, arguments, .. }) => &arguments[1],
+            _ => self,
+        }
+    }
+
     /// Whether `test` holds for this value or one inside it.
     pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Self) -> bool) -> bool {
         test(self) || self.has_inner(&mut |inner| inner.any(test))
@@ -246,6 +266,7 @@ impl fmt::Display for Value {
                 Symbol::Import(name) => write!(f, "${{Fn::ImportValue {name}}}"),
                 Symbol::Choice { then, otherwise, .. } => write!(f, "${{{then} or {otherwise}}}"),
                 Symbol::Call { function: UNSETTLED, arguments, .. } => f.write_str(&joined(arguments)),
+                Symbol::Call { function: DEFAULTED, arguments, .. } => arguments[1].fmt(f),
                 Symbol::Call { function: LOOKUP, arguments, .. } => write!(f, "${{{LOOKUP} {}}}", arguments[0]),
                 Symbol::Call { function, arguments, .. } => write!(f, "${{{function} {}}}", joined(arguments)),
                 Symbol::Unknown => f.write_str("${?}"),

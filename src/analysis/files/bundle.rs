@@ -5,10 +5,14 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::named::NamedFiles;
-use super::path::{ASSEMBLY_MARK, COMMIT_FILE, MANIFEST, split_path};
+use super::path::{ASSEMBLY_MARK, COMMIT_FILE, MANIFEST, join_path, split_path};
+use super::tools;
 use crate::analysis::error::InputError;
 use crate::analysis::limits;
-use crate::analysis::template::{self, Source};
+use crate::analysis::template::{Marks, Source};
+use crate::analysis::text::quoted;
+
+const PIECE_BYTES: u64 = 1024 * 1024;
 
 #[derive(Debug, Clone, Default)]
 pub struct Bundle {
@@ -19,6 +23,8 @@ pub struct Bundle {
     /// Where its files lie on disk, as `TemplateFile::folder` has it.
     pub folder: Option<String>,
     pub files: BTreeMap<String, Arc<Source>>,
+    /// As `NamedFiles::aliases` gives them.
+    pub aliases: BTreeMap<String, String>,
 }
 
 impl Bundle {
@@ -37,7 +43,8 @@ impl Bundle {
             let (folder, file) = split_path(path);
             let in_assembly = assemblies.contains(folder);
             // CDK's construct tree is the largest file of an assembly, and no rule needs it.
-            if in_assembly && file == "tree.json" {
+            let is_other_toml = file.ends_with(".toml") && !tools::is_samconfig(path);
+            if in_assembly && file == "tree.json" || is_other_toml {
                 continue;
             }
             let describes_assembly = in_assembly
@@ -45,29 +52,68 @@ impl Bundle {
             let limit = if describes_assembly { limits::MANIFEST_BYTES } else { limits::TEMPLATE_BYTES };
             let is_stack = in_assembly && !describes_assembly && file.contains(".template.");
             let read = match from.on_disk(path).filter(|_| is_stack) {
-                Some(file) => file.metadata().map(|metadata| (Source::on_disk(path, file.to_owned()), metadata.len())),
-                None => read(from, path, limit),
+                Some(file) => file.metadata().map(|metadata| Content {
+                    source: Arc::new(Source::on_disk(path, file.to_owned())),
+                    size: metadata.len().min(limit + 1),
+                    may_be_template: true,
+                }),
+                None => read(from, path, limit, *bytes_left),
             };
-            let (source, size) = read.map_err(|error| InputError::unreadable(path, &error).within(name))?;
-            *bytes_left = bytes_left.checked_sub(size.min(limit)).ok_or_else(|| {
-                let limit = limits::mebibytes(limits::SIDE_BYTES);
-                InputError::new(
-                    name,
-                    format!("the JSON and YAML files add up to more than {limit}, which is the limit"),
-                )
-            })?;
-            let is_needed = [COMMIT_FILE, ASSEMBLY_MARK].contains(&file)
-                || describes_assembly
-                || is_stack
-                || template::may_be_template(source.text());
+            let Content { source, size, may_be_template } =
+                read.map_err(|error| InputError::unreadable(path, &error).within(name))?;
+            let is_needed =
+                [COMMIT_FILE, ASSEMBLY_MARK].contains(&file) || describes_assembly || is_stack || may_be_template;
             if size > limit && (is_needed || file.contains(".template")) {
                 return Err(InputError::too_large(path, limit).within(name));
             }
-            if is_needed {
-                files.insert(path.clone(), Arc::new(source));
+            charge(bytes_left, size, name, path)?;
+            if size > limits::TOOL_FILE_BYTES && tools::is_samconfig(path) {
+                return Err(InputError::too_large(path, limits::TOOL_FILE_BYTES).within(name));
+            }
+            if is_needed || size <= limits::TOOL_FILE_BYTES && tools::is_tool_file(&source) {
+                files.insert(path.clone(), source);
             }
         }
-        Ok(Self { name: name.to_owned(), workflow: None, folder, files })
+        let mut bundle = Self { name: name.to_owned(), workflow: None, folder, files, aliases: from.aliases() };
+        bundle.add_included_files(from, &paths.into_iter().collect(), bytes_left)?;
+        Ok(bundle)
+    }
+
+    /// A file that a samconfig includes can have any name and shape, so only that mention tells it from others.
+    fn add_included_files(
+        &mut self,
+        from: &mut impl NamedFiles,
+        paths: &BTreeSet<String>,
+        bytes_left: &mut u64,
+    ) -> Result<(), InputError> {
+        let samconfigs = self.files.values().filter(|source| tools::is_samconfig(&source.path));
+        let mut pending: Vec<_> = samconfigs.flat_map(|source| tools::included_files(source)).collect();
+        let mut seen = BTreeSet::new();
+        while let Some(path) = pending.pop() {
+            if !paths.contains(&path) || !seen.insert(path.clone()) {
+                continue;
+            }
+            let Content { source, size, .. } = read(from, &path, limits::TOOL_FILE_BYTES, 0)
+                .map_err(|error| InputError::unreadable(&path, &error).within(&self.name))?;
+            charge(bytes_left, size, &self.name, &path)?;
+            if size <= limits::TOOL_FILE_BYTES {
+                pending.extend(tools::included_files(&source));
+                self.files.insert(path, source);
+            }
+        }
+        Ok(())
+    }
+
+    /// The path of the file that `relative` names, as seen from `folder`.
+    pub fn find(&self, folder: &str, relative: &str) -> Option<String> {
+        let mut path = join_path(folder, relative)?;
+        if !self.aliases.is_empty() {
+            path = path.split('/').fold(String::new(), |walked, step| {
+                let next = if walked.is_empty() { step.to_owned() } else { format!("{walked}/{step}") };
+                self.aliases.get(&next).cloned().unwrap_or(next)
+            });
+        }
+        self.files.contains_key(&path).then_some(path)
     }
 
     /// The commit that the artifact says it was built from.
@@ -79,9 +125,36 @@ impl Bundle {
     }
 }
 
-/// A file and its size. Of one past `limit`, only enough is read to show that it is.
-fn read(from: &mut impl NamedFiles, path: &str, limit: u64) -> io::Result<(Source, u64)> {
-    let mut bytes = Vec::new();
-    from.open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-    Ok((Source::decode(path, &bytes), bytes.len() as u64))
+fn charge(bytes_left: &mut u64, size: u64, artifact: &str, path: &str) -> Result<(), InputError> {
+    *bytes_left = bytes_left.checked_sub(size).ok_or_else(|| {
+        let (path, limit) = (quoted(path), limits::mebibytes(limits::SIDE_BYTES));
+        let cause = format!("with {path}, the JSON and YAML files add up to more than {limit}, which is the limit");
+        InputError::new(artifact, cause)
+    })?;
+    Ok(())
+}
+
+struct Content {
+    /// Of a file past its limit, this is only the start.
+    source: Arc<Source>,
+    size: u64,
+    may_be_template: bool,
+}
+
+/// A file past `limit` is not kept, but up to `most` bytes of it are searched, so that no template is skipped unseen.
+fn read(from: &mut impl NamedFiles, path: &str, limit: u64, most: u64) -> io::Result<Content> {
+    let (mut file, mut bytes) = (from.open(path)?, Vec::new());
+    let mut size = file.by_ref().take(limit + 1).read_to_end(&mut bytes)? as u64;
+    let source = Arc::new(Source::decode(path, &bytes));
+    let mut marks = Marks::in_text(source.text().as_bytes());
+    while size > limit && size <= most && !marks.suggest_template() {
+        // A mark may lie across two pieces.
+        bytes.drain(..bytes.len().saturating_sub(Marks::LONGEST));
+        match file.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)? {
+            0 => break,
+            more => size += more as u64,
+        }
+        marks = marks.and_in_raw(&bytes);
+    }
+    Ok(Content { source, size, may_be_template: marks.suggest_template() })
 }

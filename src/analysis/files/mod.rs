@@ -8,6 +8,7 @@ mod folder;
 mod named;
 mod open;
 mod path;
+pub mod tools;
 
 pub use bundle::Bundle;
 pub use open::open;
@@ -15,4 +16,4 @@ pub use open::open;
 pub use open::open_file;
 #[cfg(feature = "service")]
 pub use path::COMMIT_FILE;
-pub use path::{ASSEMBLY_MARK, MANIFEST, join_path, split_path};
+pub use path::{ASSEMBLY_MARK, MANIFEST, join_path, split_path, without_extension};

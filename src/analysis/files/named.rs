@@ -1,5 +1,6 @@
 //! What a folder, a zip and a single file have in common.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -16,6 +17,11 @@ pub trait NamedFiles {
     /// The file on disk, if there is one that can be read again later.
     fn on_disk(&self, _path: &str) -> Option<&Path> {
         None
+    }
+
+    /// From each further path of a folder, as a symbolic link makes one, to the path under which it is listed.
+    fn aliases(&self) -> BTreeMap<String, String> {
+        BTreeMap::new()
     }
 }
 

@@ -11,6 +11,12 @@ pub fn split_path(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
+/// A path without its file's extension.
+pub fn without_extension(path: &str) -> &str {
+    let (folder, name) = split_path(path);
+    &path[..folder.len() + name.rfind('.').filter(|dot| *dot > 0).unwrap_or(name.len())]
+}
+
 /// A relative path as seen from `folder`, unless it leads out of the artifact.
 pub fn join_path(folder: &str, relative: &str) -> Option<String> {
     let mut steps = Vec::new();
@@ -35,6 +41,6 @@ pub fn is_skipped(name: &str) -> bool {
 pub fn is_candidate(path: &str) -> bool {
     let name = split_path(path).1;
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-    let known = ["json", "yaml", "yml", "template"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+    let known = ["json", "yaml", "yml", "template", "toml"].iter().any(|known| extension.eq_ignore_ascii_case(known));
     (known || [COMMIT_FILE, ASSEMBLY_MARK].contains(&name)) && !path.split('/').any(is_skipped)
 }

@@ -28,6 +28,11 @@ fn links(estate: &Estate) -> Budgeted<NamesByEnds> {
                 add(&export.stack, export.name().to_string());
             }
         }
+        for read in stack.tool_reads() {
+            if let Some((target, _)) = estate.tool_read_target(stack, read)? {
+                add(target, read.output.clone());
+            }
+        }
         for read in &stack.survey.reads {
             if let Some((target, _)) = estate.read_target(stack, &read.arguments)? {
                 add(target, read.arguments.field("OutputName").map(Value::to_string).unwrap_or_default());

@@ -1,6 +1,6 @@
 //! What a side offers and takes, as rows for an index across repositories.
 
-use crate::analysis::assembly::Environment;
+use crate::analysis::assembly::{Environment, ReadTarget, Tool};
 use crate::analysis::error::InputError;
 use crate::analysis::eval::{Logic, Stack, Value};
 use crate::analysis::outside::{Link, LinkKind, output_link_name};
@@ -22,6 +22,9 @@ pub fn links(side: &Side) -> Result<Vec<Link>, InputError> {
 fn of_stack(stack: &Stack) -> Vec<Link> {
     // Postgres holds no NUL in text.
     let shown = |value: &Value| shortened(&value.to_string(), LONGEST).replace('\0', "\u{fffd}");
+    // A guess proves nothing to another repository, and neither does a StackSet's stack, whose account is unknown.
+    let root = stack.root();
+    let is_settled = stack.macro_name.is_none() && root.stack_set.is_none() && root.tool() != Some(Tool::ParameterFile);
     let link = |kind, name: &Value, environment: &Environment, guard: &Logic| Link {
         kind,
         name: shown(name),
@@ -29,7 +32,7 @@ fn of_stack(stack: &Stack) -> Vec<Link> {
         region: environment.region.as_deref().map(str::to_owned),
         stack: stack.name.clone(),
         value: None,
-        certain: name.text().is_some() && guard.is_true() && stack.macro_name.is_none(),
+        certain: name.text().is_some() && guard.is_true() && is_settled,
     };
     let (own, mut links) = (stack.environment(), Vec::new());
     for output in &stack.outputs {
@@ -46,6 +49,11 @@ fn of_stack(stack: &Stack) -> Vec<Link> {
         }
     }
     links.extend(stack.survey.imports.iter().map(|import| link(LinkKind::Import, &import.name, own, &import.guard)));
+    for read in stack.tool_reads() {
+        if let ReadTarget::Name(name) = &read.target {
+            links.push(link(LinkKind::Read, &Value::literal(&output_link_name(name, &read.output)), own, &Logic::TRUE));
+        }
+    }
     for read in &stack.survey.reads {
         let field = |name: &str| read.arguments.field_or_unknown(name);
         let name = Value::concat([field("StackName"), Value::literal("."), field("OutputName")]);

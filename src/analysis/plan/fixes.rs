@@ -12,6 +12,9 @@ use crate::analysis::seams::Estate;
 
 /// `is_planned` says that the plan has the code for this finding's lock.
 pub fn edits(draft: &Draft, head: &Estate, is_planned: bool) -> Budgeted<Vec<Edit>> {
+    if draft.has_no_code {
+        return Ok(Vec::new());
+    }
     if let Some(lock) = draft.lock.as_ref().filter(|lock| lock.name_is_gone() && !is_planned) {
         return Ok(by_template(keep(&lock.export, head)?.iter().flatten()));
     }

@@ -24,7 +24,7 @@ use route::Route;
 use search::Search;
 pub use suggestion::suggestion;
 
-use super::assembly::StackKey;
+use super::assembly::{StackKey, Tool};
 use super::limits;
 use super::report::Step;
 use super::rules::{Identity, Lock, Update};
@@ -47,10 +47,10 @@ pub fn plan(
     let Some(order) = search.reorder(locks)? else {
         return steps::of(update, &search.route(locks)?);
     };
-    // A pipeline that runs `cdk deploy --all` cannot put an importer first, so there the kept export is the plan.
+    // `cdk deploy --all`, `sceptre launch` and Git sync cannot put an importer first, so there the kept export is the plan.
     let prefers_keeping = locks.iter().all(|lock| {
-        lock.name_is_gone()
-            && update.head.stack(lock.export.stack.key()).unwrap_or(&lock.export.stack).root().cdk().is_some()
+        let root = update.head.stack(lock.export.stack.key()).unwrap_or(&lock.export.stack).root();
+        lock.name_is_gone() && (root.cdk().is_some() || matches!(root.tool(), Some(Tool::Sceptre | Tool::GitSync)))
     });
     let only_keeps = |route: &Route| route.remedies.released.is_empty() && route.remedies.deleted.is_empty();
     match prefers_keeping.then(|| search.route(locks).ok()).flatten().filter(only_keeps) {

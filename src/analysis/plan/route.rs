@@ -30,7 +30,7 @@ pub struct Remedies {
     pub kept: Vec<Kept>,
     /// The exports whose importers let go beforehand.
     pub released: Vec<Lock>,
-    /// The roots that left a CDK app, and are deleted beforehand.
+    /// The roots that are left behind, and are deleted beforehand.
     pub deleted: BTreeSet<StackKey>,
 }
 

@@ -35,24 +35,28 @@ pub fn reordered(update: Update<'_>, locks: &[&Lock], order: &[Arc<Stack>]) -> B
     let verb = agreeing(importers.len(), "lets", "let");
     let title = format!("Deploy in this order, so that {} {verb} go first", series(importers));
     let mut remarks = hazards::replacements(update.base, update.head, order)?;
-    if order.iter().any(|stack| stack.root().cdk().is_none()) {
+    let command = commands::in_order(order, update.head);
+    if command.is_some() && order.iter().any(|stack| stack.root().cdk().is_none()) {
         remarks.push("Add the parameters and capabilities that you deploy with.".to_owned());
     }
     let unnamed: Vec<_> = order.iter().filter(|stack| stack.root().name.is_none()).map(|stack| &stack.name).collect();
-    if !unnamed.is_empty() {
+    if command.is_some() && !unnamed.is_empty() {
         remarks.push(format!("After `--stack-name`, put the deployed name in place of {}.", series(unnamed)));
     }
-    Ok(Step { command: Some(commands::in_order(order, update.head)), remarks, ..step(title, order) })
+    remarks.extend(commands::tool_remarks(order));
+    Ok(Step { command, remarks, ..step(title, order) })
 }
 
 /// The remark that offers `order` as the shorter way, for those who can choose theirs.
 pub fn by_hand(update: Update<'_>, order: &[Arc<Stack>]) -> String {
     let command = commands::in_order(order, update.head);
-    let line = command.to_string().replace('\n', " ");
     // A backtick would end the code span. A template's path may be known only later, when a sentence cannot take it.
-    let how = match line.contains('`') || command.templates().next().is_some() {
-        true => series(order.iter().map(|stack| &stack.name)),
-        false => format!("`{line}`"),
+    let line = command
+        .filter(|command| command.templates().next().is_none())
+        .map(|command| command.to_string().replace('\n', " "));
+    let how = match line.filter(|line| !line.contains('`')) {
+        Some(line) => format!("`{line}`"),
+        None => series(order.iter().map(|stack| &stack.name)),
     };
     format!("If you deploy by hand, one deploy is enough and nothing needs pasting. Deploy the importers first: {how}")
 }
@@ -115,9 +119,12 @@ fn deletion(update: Update<'_>, route: &Route, after_deletions: &Estate) -> Step
     let declared =
         Schedule::default().with_declared(update.base).sorted(&route.remedies.deleted, update.head).unwrap_or_default();
     let gone: Vec<_> = declared.iter().rev().filter_map(|key| update.base.stack(key).cloned()).collect();
-    let title = format!("Delete {}, which `cdk deploy` leaves in place", series(gone.iter().map(|stack| &stack.name)));
-    let remarks = vec!["Its resources are deleted with it, unless their policy retains them.".to_owned()];
-    Step { command: Some(commands::in_order(&gone, after_deletions)), remarks, ..step(title, &[]) }
+    let program = gone.first().and_then(|stack| stack.root().program()).unwrap_or("a deploy");
+    let title = format!("Delete {}, which {program} leaves in place", series(gone.iter().map(|stack| &stack.name)));
+    let mut remarks = vec!["Its resources are deleted with it, unless their policy retains them.".to_owned()];
+    let are_named = gone.iter().all(|stack| stack.root().name.is_some());
+    remarks.extend((!are_named).then(|| "Its deployed name is not in the files, so there is no command.".to_owned()));
+    Step { command: commands::in_order(&gone, after_deletions).filter(|_| are_named), remarks, ..step(title, &[]) }
 }
 
 fn old_exports(kept: &[&Lock]) -> &'static str {
@@ -139,10 +146,13 @@ fn main_deploy(update: Update<'_>, route: &Route, kept: &[&Lock]) -> Budgeted<St
     remarks.extend(same_class::remark(route.remedies.snippets().map(|added| &added.stack), update.head));
     remarks.extend(hazards::replacements(route.start(update.base), &route.target, &route.deploy)?);
     remarks.extend(weak_references_remark(update, kept));
+    if !route.is_declared {
+        remarks.extend(commands::tool_remarks(&route.deploy));
+    }
     let needs_command = !route.is_declared && route.deploy.iter().all(|stack| stack.root().cdk().is_some());
     Ok(Step {
         edits: edits::by_template(route.remedies.snippets()),
-        command: needs_command.then(|| commands::in_order(&route.deploy, update.head)),
+        command: commands::in_order(&route.deploy, update.head).filter(|_| needs_command),
         remarks,
         ..step(title, &route.deploy)
     })

@@ -4,6 +4,7 @@
 
 pub mod catalogue;
 mod command;
+mod coverage;
 mod edit;
 mod finding;
 mod graph;
@@ -14,6 +15,7 @@ mod summary;
 mod unchecked;
 
 pub use command::{Action, Command, TemplateFile};
+pub use coverage::{Coverage, Cure};
 pub use edit::{CdkChange, Code, Edit, EditPlace, JOINED, Language, Snippet, Syntax};
 pub use finding::{Clues, Excerpt, Finding, Location, SideName, SourceLine, Suggestion, Waiver};
 pub use graph::{Graph, GraphEdge, GraphNode, NamesByEnds};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::command::{Action, Command, TemplateFile};
+use super::coverage::Coverage;
 use super::edit::{Code, Edit, Language};
 use super::finding::Finding;
 use super::graph::Graph;
@@ -49,6 +50,8 @@ pub struct Report {
     pub plan: Vec<Step>,
     /// How many stacks the head has, nested ones included.
     pub stacks: usize,
+    /// A review that an older release stored has none.
+    pub coverage: Option<Coverage>,
     /// The stacks that errors and warnings concern.
     pub graph: Graph,
 }
@@ -57,6 +60,11 @@ impl Report {
     /// Whether the head introduces an error.
     pub fn fails(&self) -> bool {
         self.count(Severity::Error) > 0
+    }
+
+    /// The coverage, if the review saw too little to be called clean.
+    pub fn partial(&self) -> Option<&Coverage> {
+        self.coverage.as_ref().filter(|coverage| coverage.is_partial())
     }
 
     pub fn count(&self, severity: Severity) -> usize {

@@ -1,9 +1,12 @@
 //! What a review could not judge. `docs/report.md` lists the codes for users.
 
+use super::coverage::Cure;
+
 /// The variants are in the order of their ids, which is the order of a report's entries.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UncheckedCode {
     ArtifactAbsent,
+    BaseArtifactEmpty,
     ConditionCircular,
     ConfigDependencyAbsent,
     ConfigTemplateAbsent,
@@ -16,18 +19,24 @@ pub enum UncheckedCode {
     Macro,
     NameLimit,
     NestedTemplateAbsent,
+    NestedTemplateUndecided,
     NestingCircular,
     NestingLimit,
     NoPlan,
     ParameterValueUnknown,
+    ParametersFileAbsent,
     StackOutputUnseen,
+    ToolFileUnreadable,
+    ToolTemplateAbsent,
+    ToolValueUnknown,
     ValueTooLarge,
     /// The code of a review that a newer release stored.
     Other(String),
 }
 
-const IDS: [(UncheckedCode, &str); 19] = [
+const IDS: [(UncheckedCode, &str); 25] = [
     (UncheckedCode::ArtifactAbsent, "artifact-absent"),
+    (UncheckedCode::BaseArtifactEmpty, "base-artifact-empty"),
     (UncheckedCode::ConditionCircular, "condition-circular"),
     (UncheckedCode::ConfigDependencyAbsent, "config-dependency-absent"),
     (UncheckedCode::ConfigTemplateAbsent, "config-template-absent"),
@@ -40,11 +49,16 @@ const IDS: [(UncheckedCode, &str); 19] = [
     (UncheckedCode::Macro, "macro"),
     (UncheckedCode::NameLimit, "name-limit"),
     (UncheckedCode::NestedTemplateAbsent, "nested-template-absent"),
+    (UncheckedCode::NestedTemplateUndecided, "nested-template-undecided"),
     (UncheckedCode::NestingCircular, "nesting-circular"),
     (UncheckedCode::NestingLimit, "nesting-limit"),
     (UncheckedCode::NoPlan, "no-plan"),
     (UncheckedCode::ParameterValueUnknown, "parameter-value-unknown"),
+    (UncheckedCode::ParametersFileAbsent, "parameters-file-absent"),
     (UncheckedCode::StackOutputUnseen, "stack-output-unseen"),
+    (UncheckedCode::ToolFileUnreadable, "tool-file-unreadable"),
+    (UncheckedCode::ToolTemplateAbsent, "tool-template-absent"),
+    (UncheckedCode::ToolValueUnknown, "tool-value-unknown"),
     (UncheckedCode::ValueTooLarge, "value-too-large"),
 ];
 
@@ -68,6 +82,17 @@ pub struct Unchecked {
     pub code: UncheckedCode,
     pub stack: String,
     pub reason: String,
+    pub cure: Option<Cure>,
+}
+
+impl Unchecked {
+    pub fn new(code: UncheckedCode, stack: impl Into<String>, reason: String) -> Self {
+        Self { code, stack: stack.into(), reason, cure: None }
+    }
+
+    pub fn cured_by(self, cure: Cure) -> Self {
+        Self { cure: Some(cure), ..self }
+    }
 }
 
 #[cfg(test)]

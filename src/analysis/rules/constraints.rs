@@ -33,9 +33,17 @@ pub fn fit(declaration: Node<'_>, declared: ParameterType, value: &str, patterns
     if work > 0 && patterns.budget.spend(work).is_err() {
         return Fit::Unknown("it has too many members".to_owned());
     }
+    let fits_whole = || {
+        let unspaced = value.split(',').map(str::trim).collect::<Vec<_>>().join(",");
+        [value, &unspaced].iter().any(|whole| matches!(member_fit(declaration, declared, whole, patterns), Fit::Fits))
+    };
     let mut result = Fit::Fits;
     for member in value.split(',').map(str::trim) {
         match member_fit(declaration, declared, member, patterns) {
+            // The guide has each member checked, yet templates in use list whole values such as `GET,HEAD`.
+            Fit::Breaks(_) if value.contains(',') && declared.member == Member::String && fits_whole() => {
+                return Fit::Unknown("it meets its constraints as a whole, and not member by member".to_owned());
+            }
             Fit::Breaks(breach) => {
                 let fault = format!("has the member {}, which {}", quoted(member), breach.fault);
                 return Fit::Breaks(Breach { fault, meant: None, ..breach });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::analysis::assembly::StackKey;
+use crate::analysis::assembly::{FileLine, StackKey};
 use crate::analysis::eval::{Logic, Stack, Value};
 use crate::analysis::outside::Foreign;
 use crate::analysis::report::catalogue::Rule;
@@ -118,12 +118,16 @@ pub struct Draft {
     /// What to do, in words.
     pub advice: String,
     pub consumers: Vec<StackRef>,
+    /// The line of a deploy tool's file. It comes before the other locations.
+    pub tool_line: Option<(FileLine, &'static str)>,
     pub locations: Vec<DraftLocation>,
     /// CloudFormation's error text, where the catalogue's does not fit.
     pub refusal: Option<String>,
     pub cause: Option<Message>,
     pub library_made: bool,
     pub fix: Option<Fix>,
+    /// No code is offered, since none is known to be right.
+    pub has_no_code: bool,
     pub lock: Option<Lock>,
     /// The broken links, each from the stack that provides to one that takes.
     pub links: Vec<(Arc<Stack>, StackRef)>,
@@ -146,11 +150,13 @@ impl Draft {
             message: message.into(),
             advice: advice.into(),
             consumers: Vec::new(),
+            tool_line: None,
             locations: Vec::new(),
             refusal: None,
             cause: None,
             library_made: false,
             fix: None,
+            has_no_code: false,
             lock: None,
             links: Vec::new(),
         }
@@ -189,6 +195,10 @@ impl Draft {
     /// Adds a location in the head, if the template has that node.
     pub fn at_any(self, stack: &Arc<Stack>, node: Option<Node<'_>>, role: &'static str) -> Self {
         node.into_iter().fold(self, |draft, node| draft.at(stack, node.id(), role))
+    }
+
+    pub fn in_tool_file(self, line: Option<&FileLine>, role: &'static str) -> Self {
+        Self { tool_line: line.map(|line| (line.clone(), role)), ..self }
     }
 
     pub fn at_base(self, stack: &Arc<Stack>, node: NodeId, role: &'static str) -> Self {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::draft::Draft;
 use super::judgment::Judgment;
 use super::update::Update;
-use crate::analysis::assembly::Declared;
-use crate::analysis::budget::Budgeted;
+use crate::analysis::assembly::{Declared, Deployment};
+use crate::analysis::budget::{Budgeted, BudgetedIterator};
 use crate::analysis::eval::Stack;
 use crate::analysis::files::split_path;
 use crate::analysis::outside::LinkKind;
@@ -33,7 +33,8 @@ pub fn judge(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
         }
     }
     if update.outside.links.iter().any(|foreign| foreign.link.kind == LinkKind::Export) {
-        update.head.exports.all.iter().try_for_each(|export| judge_against_outside(update, export, judgment))?;
+        let mut own = update.head.exports.all.iter().filter(|export| export.stack.root().stack_set.is_none());
+        own.try_for_each(|export| judge_against_outside(update, export, judgment))?;
     }
     Ok(())
 }
@@ -108,20 +109,42 @@ fn clash(update: Update<'_>, one: &Export, other: &Export) -> Budgeted<Match> {
         return Ok(Match::No);
     }
     let (ours, theirs) = (one.stack.root(), other.stack.root());
+    let are_configured = ours.is_configured() && theirs.is_configured();
     let deployed_together = match (&ours.declared, &theirs.declared) {
+        // A StackSet's stacks go to accounts of their own, as a rule.
+        _ if ours.stack_set != theirs.stack_set => Match::No,
         _ if ours.key == theirs.key => Match::Certain,
         // The config lists one template twice, and names neither stack.
-        (Declared::Config, Declared::Config) if ours.label == theirs.label && ours.name.is_none() => Match::Possible,
+        _ if are_configured && ours.label == theirs.label && ours.name.is_none() => Match::Possible,
         // The two roots describe one stack.
         _ if ours.label == theirs.label => Match::No,
-        _ if ours.environment.is_known() => Match::Certain,
+        _ if ours.environment.is_known() || are_configured => Match::Certain,
         (Declared::Cdk(_), Declared::Cdk(_)) => Match::certain_if(update.head.declares_order(&one.stack, &other.stack)),
-        (Declared::Config, Declared::Config) => Match::Certain,
-        (Declared::Nowhere, Declared::Nowhere) => Match::certain_if(!look_like_alternatives(&one.stack, &other.stack)),
+        _ if ours.is_presumed() && theirs.is_presumed() => {
+            Match::certain_if(!look_like_alternatives(&one.stack, &other.stack))
+        }
+        (Declared::By(our_file), Declared::By(their_file)) if our_file.tool == their_file.tool => {
+            by_one_tool(update, [&one.stack, &other.stack], [our_file, their_file])?
+        }
         _ => Match::Possible,
     };
     let together = update.head.together(&one.stack, &other.stack)?;
     Ok(Match::certain_if(both_exist.is_true()).min(deployed_together).min(together))
+}
+
+/// Whether two stacks of one deploy tool share an account, which its files do not state.
+fn by_one_tool(update: Update<'_>, stacks: [&Stack; 2], [ours, theirs]: [&Deployment; 2]) -> Budgeted<Match> {
+    if ours.stage != theirs.stage {
+        return Ok(Match::No);
+    }
+    // Two deployed stacks that export one name already are in two accounts or regions.
+    if let Some((one, other)) = update.base.stack(stacks[0].key()).zip(update.base.stack(stacks[1].key()))
+        && Export::all(one).has(|export| update.base.has_export(other, export.name()))?
+    {
+        return Ok(Match::No);
+    }
+    let have_regions = stacks.iter().all(|stack| stack.environment().region.is_some());
+    Ok(Match::certain_if(ours.is_launched_with(theirs) && have_regions))
 }
 
 /// A folder does not say which of its templates are deployed side by side. `vpc-2azs` and `vpc-3azs` are not.

@@ -82,7 +82,21 @@ impl<'a> DeployedExport<'a> {
     fn judge_loss(&self, conditional: Option<&Export>, judgment: &mut Judgment) -> Budgeted<()> {
         let (old, importers) = (self.old, self.importers(judgment)?);
         let is_left_behind = self.update.leaves_behind(&old.stack);
-        let claimant = self.claimant()?.filter(|_| conditional.is_none());
+        let mut claimant = self.claimant()?.filter(|_| conditional.is_none());
+        // A file counts as a root only while nothing is seen to nest it. That may change with nothing deployed anew.
+        let is_same_file =
+            |(new, _): &(&Export, Match)| new.stack.document().source.path == old.stack.document().source.path;
+        let is_presumed_root = |stack: &Stack| stack.is_root() && stack.root().is_presumed();
+        if let Some((new, _)) = claimant.filter(is_same_file) {
+            if is_presumed_root(&new.stack) && !old.stack.is_root() {
+                claimant = None;
+            } else if is_presumed_root(&old.stack) && !new.stack.is_root() {
+                if is_hidden(self.update.base, &new.stack) {
+                    return Ok(());
+                }
+                claimant = Some((new, Match::Possible));
+            }
+        }
         let is_unwanted = importers.all_let_go || importers.locked == Match::No && old.is_generated();
         // The name is free only once its old owner has deployed.
         let is_claimed_too_early = match claimant {
@@ -128,15 +142,7 @@ impl<'a> DeployedExport<'a> {
 
     /// Whether the export may be in a part of the head that cannot be read.
     fn is_hidden(&self) -> bool {
-        let Some(now) = self.now else {
-            let mut key = self.old.stack.root().key.to_string();
-            return self.old.stack.route().any(|id| {
-                let parent = self.update.head.stack(&key);
-                key = format!("{key}/{id}");
-                parent.is_some_and(|parent| parent.is_open("Resources") || parent.nesting(id).is_some())
-                    && self.update.head.stack(&key).is_none()
-            });
-        };
+        let Some(now) = self.now else { return is_hidden(self.update.head, &self.old.stack) };
         let id = &self.old.output().id;
         now.document().entry("Outputs", id).is_none() && now.is_open("Outputs")
             || self.added.iter().any(|new| new.output().id == *id && new.name().has_unknown())
@@ -202,6 +208,23 @@ impl<'a> DeployedExport<'a> {
     }
 }
 
+/// Whether a nested stack of the other side may be in this estate too, where it cannot be seen.
+fn is_hidden(estate: &Estate, stack: &Stack) -> bool {
+    let mut key = stack.root().key.to_string();
+    stack.route().any(|id| {
+        let parent = estate.stack(&key);
+        key = format!("{key}/{id}");
+        parent.is_some_and(|parent| parent.is_open("Resources") || parent.nesting(id).is_some())
+            && estate.stack(&key).is_none()
+    })
+}
+
+/// A clause about a stack that is left behind.
+fn stays_deployed(stack: &Stack) -> String {
+    let which = if stack.root().cdk().is_some() { "leaves the app" } else { "is no longer declared" };
+    format!("{} does not delete a stack that {which}", stack.root().program().unwrap_or_default())
+}
+
 /// The words of each finding.
 impl DeployedExport<'_> {
     fn draft(&self, rule: &'static Rule, message: Message, advice: impl Into<String>) -> Draft {
@@ -215,7 +238,8 @@ impl DeployedExport<'_> {
                 format!("Keep the old export: {} {verb} it after this change too.", series(&importers.staying))
             }
             Match::Certain if importers.are_left_behind(self.update) => {
-                format!("Delete {} first: `cdk deploy` does not delete a stack that leaves the app.", series(importers.stacks()))
+                let (stacks, why) = (series(importers.stacks()), importers.first().map(stays_deployed).unwrap_or_default());
+                format!("Delete {stacks} first: {why}.")
             }
             Match::Certain => {
                 "Keep the old export for one more deploy, while its importers let go of it. Then remove it.".to_owned()
@@ -246,7 +270,9 @@ impl DeployedExport<'_> {
 
     fn left_behind(&self) -> Draft {
         let (stack, name) = (quoted(&self.old.stack.name), quoted(self.old.name()));
-        let cause = format!("{stack} leaves the app, but `cdk deploy` does not delete it.");
+        let goes = if self.old.stack.root().cdk().is_some() { "leaves the app" } else { "is no longer declared" };
+        let cause =
+            format!("{stack} {goes}, but {} does not delete it.", self.old.stack.root().program().unwrap_or_default());
         let message = format!("{cause} It goes on exporting {name}, and cannot be deleted while a stack imports that.");
         let advice = format!("Deploy this change, then delete {stack} yourself once nothing imports from it.");
         self.draft(&EXPORT_REMOVED, message.into(), advice).because(cause)
@@ -282,7 +308,7 @@ impl DeployedExport<'_> {
         let is_left_behind = self.update.leaves_behind(&self.old.stack);
         let obstacle = match importers.locked {
             _ if is_left_behind => {
-                format!("`cdk deploy` does not delete {from}, which left the app, so the name stays taken.").into()
+                format!("{}, so the name stays with {from}.", stays_deployed(&self.old.stack)).into()
             }
             Match::No => format!("{to} cannot claim it before {from} has dropped it.").into(),
             _ => Message::from(format!("{from} has to drop it first. ")) + importers.sentence(),

@@ -63,6 +63,10 @@ impl<'a> Importers<'a> {
         local.into_iter().chain(outside::stacks_of(self.foreign.iter().copied())).collect()
     }
 
+    pub fn first(&self) -> Option<&Stack> {
+        self.local.first().map(|import| &*import.stack)
+    }
+
     /// Says who locks the export.
     pub fn sentence(&self) -> Message {
         let stacks = self.stacks();
@@ -74,7 +78,7 @@ impl<'a> Importers<'a> {
         }
     }
 
-    /// Whether every importer has left its CDK app, and so never lets go.
+    /// Whether every importer is left behind, and so never lets go.
     pub fn are_left_behind(&self, update: Update<'_>) -> bool {
         self.foreign.is_empty() && self.local.iter().all(|import| update.leaves_behind(&import.stack))
     }
@@ -113,11 +117,13 @@ fn still_imports(update: Update<'_>, export: &Export, importer: &Stack) -> Budge
 }
 
 /// Two stacks that export one name are deployed apart, as an app's stages are. An importer goes with the one in its
-/// own folder. Otherwise the templates do not say with which.
+/// own stage or folder. Otherwise the templates do not say with which.
 fn has_other_source(update: Update<'_>, export: &Export, importer: &Stack) -> Budgeted<bool> {
     let is_near = |stack: &Stack| {
         let (theirs, ours) = (stack.root(), importer.root());
-        theirs.artifact_key == ours.artifact_key && split_path(theirs.path()).0 == split_path(ours.path()).0
+        let is_beside = || split_path(theirs.path()).0 == split_path(ours.path()).0;
+        let stages = theirs.stage().zip(ours.stage());
+        theirs.artifact_key == ours.artifact_key && stages.map_or_else(is_beside, |(theirs, ours)| theirs == ours)
     };
     let rivals = update.base.exports.named(export.name())?.filter(|rival| rival.stack.key() != export.stack.key());
     rivals.has(|rival| {

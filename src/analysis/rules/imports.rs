@@ -9,10 +9,10 @@ use super::draft::Draft;
 use super::judgment::Judgment;
 use super::update::Update;
 use crate::analysis::budget::{Budgeted, BudgetedIterator};
-use crate::analysis::eval::{Entry, Logic, Nesting, Stack, Value, dependencies};
+use crate::analysis::eval::{Entry, Stack, Symbol, Value, dependencies};
 use crate::analysis::outside::{Foreign, LinkKind, output_link_name};
 use crate::analysis::report::catalogue::{IMPORT_INVALID, IMPORT_UNRESOLVED, OUTPUT_MISSING};
-use crate::analysis::report::{StackRef, UncheckedCode};
+use crate::analysis::report::{Cure, StackRef, Unchecked, UncheckedCode};
 use crate::analysis::seams::{Import, Match};
 use crate::analysis::template::{Node, NodeId, Section};
 use crate::analysis::text::{agreeing, quoted, series};
@@ -30,7 +30,7 @@ pub fn unresolved(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
     };
     let opaque: Vec<_> = update.head.stacks.iter().filter(hides_exports).take(MOST_OPAQUE).collect();
     for stack in &update.head.stacks {
-        let mut unknown = BTreeSet::new();
+        let (mut unknown, mut cure) = (BTreeSet::new(), None);
         for import in Import::all(stack) {
             let name = import.name();
             let exporters = update.head.exporters(name, stack)?;
@@ -43,6 +43,8 @@ pub fn unresolved(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
             let may_be_in = |other: &&&Arc<Stack>| Ok(update.head.together(other, stack)? != Match::No);
             if name.text().is_none() || !exporters.is_empty() || opaque.iter().has(may_be_in)? {
                 unknown.insert(name.to_string());
+                let exporter = exporters.first().map(|(export, _)| (&export.stack, export.name()));
+                cure = cure.or_else(|| cure_for_name(stack, name).or_else(|| cure_for_name(exporter?.0, exporter?.1)));
             } else {
                 judgment.add_unless_rewritten(unresolved_draft(update, &import)?)?;
             }
@@ -53,10 +55,27 @@ pub fn unresolved(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
                 "Where {names} {verb} from depends on values that are not known. The config's `stacks` can give names \
                  and parameters."
             );
-            judgment.leave_unchecked(UncheckedCode::ImportUnknown, stack, reason);
+            judgment.list(Unchecked { cure, ..Unchecked::new(UncheckedCode::ImportUnknown, &stack.name, reason) });
         }
     }
     Ok(())
+}
+
+/// The config entry that fills in the unknown parts of a name, if there is one.
+fn cure_for_name(stack: &Stack, name: &Value) -> Option<Cure> {
+    let root = stack.root();
+    let mut parameters = BTreeSet::new();
+    let mut needs_name = false;
+    name.any(&mut |part| {
+        match part.symbol() {
+            Some(Symbol::Parameter { stack, name, .. }) if *stack == root.key => drop(parameters.insert(&**name)),
+            Some(Symbol::Pseudo { name: "AWS::StackName", stack }) => needs_name |= stack.as_ref() == Some(&root.key),
+            _ => {}
+        }
+        false
+    });
+    let helps = root.cdk().is_none() && (needs_name || !parameters.is_empty());
+    helps.then(|| Cure::stack_entry(root.path(), &Vec::from_iter(parameters)))
 }
 
 /// An export of the base's own stacks does not count, since the head decides whether that one stays.
@@ -112,20 +131,13 @@ pub fn late_part(update: Update<'_>, stack: &Stack, name: Node<'_>) -> Budgeted<
 
 pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
     invalid(update, stack, judgment)?;
-    for read in &stack.survey.nested_reads {
-        if let Some(child) = stack.nesting(&read.resource).and_then(Nesting::stack)
-            && let Some(draft) = missing_output(stack, read.node, &read.guard, child, &read.output)
-        {
-            judgment.add_unless_rewritten(draft.refused(format!("Output '{}' not found in stack", read.output)))?;
-        }
-    }
     for read in stack.survey.reads.iter().filter(|read| read.entry.section != Section::Conditions) {
         let [target, output] = ["StackName", "OutputName"].map(|key| read.arguments.field_or_unknown(key));
         let name = output_link_name(&target, &output);
         let offers_it = |foreign: &Foreign| foreign.link.kind == LinkKind::Output && foreign.link.name == name;
         if let Some(((target, sure), id)) = update.head.read_target(stack, &read.arguments)?.zip(output.text()) {
-            if let Some(draft) = missing_output(stack, read.node, &read.guard, target, id) {
-                judgment.add_unless_rewritten(draft.proven(sure == Match::Certain))?;
+            if let Some(draft) = missing_output(stack, target, id, |draft| draft.at(stack, read.node, "the read")) {
+                judgment.add_unless_rewritten(draft.when(&read.guard).proven(sure == Match::Certain))?;
             }
         } else if !update.outside.links.iter().any(offers_it) {
             let reason = format!(
@@ -133,7 +145,8 @@ pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) ->
                 quoted(&output),
                 quoted(&target)
             );
-            judgment.leave_unchecked(UncheckedCode::StackOutputUnseen, stack, reason);
+            let entry = Unchecked::new(UncheckedCode::StackOutputUnseen, &stack.name, reason);
+            judgment.list(entry.cured_by(Cure::upload_stack(&target.to_string())));
         }
     }
     Ok(())
@@ -165,7 +178,13 @@ fn invalid(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) -> B
     Ok(())
 }
 
-fn missing_output(reader: &Arc<Stack>, node: NodeId, guard: &Logic, target: &Arc<Stack>, id: &str) -> Option<Draft> {
+/// `at_read` adds the location of the read.
+pub fn missing_output(
+    reader: &Arc<Stack>,
+    target: &Arc<Stack>,
+    id: &str,
+    at_read: impl FnOnce(Draft) -> Draft,
+) -> Option<Draft> {
     if target.output(id).is_some() || target.is_open("Outputs") {
         return None;
     }
@@ -179,9 +198,8 @@ fn missing_output(reader: &Arc<Stack>, node: NodeId, guard: &Logic, target: &Arc
     };
     let message =
         format!("{} reads the output {} of {}, {why}.", quoted(&reader.name), quoted(id), quoted(&target.name));
-    let draft = Draft::new(&OUTPUT_MISSING, reader, id, message, advice)
-        .at(reader, node, "the read")
+    let draft = at_read(Draft::new(&OUTPUT_MISSING, reader, id, message, advice))
         .at_any(target, target.document().root().get("Outputs"), "the outputs")
         .affecting(target, vec![StackRef::reviewed(&reader.name)]);
-    Some(draft.when(guard))
+    Some(draft)
 }

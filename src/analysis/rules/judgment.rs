@@ -36,8 +36,12 @@ impl Judgment {
     }
 
     pub(super) fn leave_unchecked(&mut self, code: UncheckedCode, stack: &Stack, reason: String) {
+        self.list(Unchecked::new(code, &stack.name, reason));
+    }
+
+    pub(super) fn list(&mut self, entry: Unchecked) {
         if self.unchecked.len() < limits::FINDINGS {
-            self.unchecked.push(Unchecked { code, stack: stack.name.clone(), reason });
+            self.unchecked.push(entry);
         }
     }
 

@@ -1,7 +1,9 @@
 //! The rules, with a file for each family. A rule has an entry in `report::catalogue`, a function in this folder that
 //! adds drafts to a `Judgment`, and a call in one of the lists below.
 
+mod callers;
 mod constraints;
+mod contract;
 mod cross_region;
 mod draft;
 mod duplicates;
@@ -35,7 +37,7 @@ pub fn judge(update: Update<'_>) -> Budgeted<Judgment> {
     let mut judgment = Judgment::default();
     exports::judge(update, &update.base.stacks, &mut judgment)?;
     cross_region::judge(update, &mut judgment)?;
-    parameters::contracts(update, &mut judgment)?;
+    callers::changed_parameters(update, &mut judgment)?;
     foreign::judge(update, &mut judgment)?;
     outputs::unused(update, &mut judgment)?;
     standing(update, &update.head.stacks, &mut judgment)?;
@@ -61,6 +63,7 @@ pub fn standing_errors(update: Update<'_>, stacks: &[Arc<Stack>], judgment: &mut
         types::judge(update, stack, judgment)?;
         parameters::declarations(stack, &patterns, judgment)?;
         nested::judge(stack, &patterns, judgment)?;
+        callers::judge(update, stack, judgment)?;
     }
     Ok(())
 }

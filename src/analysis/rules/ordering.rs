@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use super::draft::Draft;
 use super::judgment::Judgment;
 use super::update::Update;
-use crate::analysis::assembly::Declared;
+use crate::analysis::assembly::{Declared, Tool};
 use crate::analysis::budget::{Budgeted, BudgetedIterator};
 use crate::analysis::eval::Stack;
 use crate::analysis::outside::LinkKind;
@@ -31,22 +32,36 @@ struct Dependency<'a> {
 
 pub fn judge(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
     let graph = dependency_graph(update)?;
-    let groups = petgraph::algo::kosaraju_scc(&graph);
-    let group_of: HashMap<_, _> =
-        groups.iter().enumerate().flat_map(|(number, group)| group.iter().map(move |stack| (*stack, number))).collect();
-    let mut cycles: Vec<Vec<&Dependency<'_>>> = groups.iter().map(|_| Vec::new()).collect();
+    // An export that exists already lets its importer go first, so only a cycle of new exports cannot be deployed.
+    let new_only = graph.filter_map(|_, _| Some(()), |_, dependency| (!dependency.exists).then_some(()));
+    let (groups, deadlocks) = (kosaraju_scc(&graph), kosaraju_scc(&new_only));
+    let [group_of, deadlock_of] = [&groups, &deadlocks].map(|groups| {
+        let numbered = groups.iter().enumerate();
+        numbered.flat_map(|(number, group)| group.iter().map(move |stack| (*stack, number))).collect::<HashMap<_, _>>()
+    });
+    let mut cycles: Vec<Vec<(&Dependency<'_>, bool)>> = groups.iter().map(|_| Vec::new()).collect();
     for edge in graph.raw_edges() {
         let (from, to) = (edge.source(), edge.target());
+        let is_deadlocked = from != to && !edge.weight.exists && deadlock_of[&from] == deadlock_of[&to];
         if from != to && group_of[&from] == group_of[&to] {
-            cycles[group_of[&from]].push(&edge.weight);
-        } else if !edge.weight.exists {
+            cycles[group_of[&from]].push((&edge.weight, is_deadlocked));
+        }
+        if !edge.weight.exists && !is_deadlocked {
             judge_order(update, &edge.weight, judgment)?;
         }
     }
     for (group, dependencies) in groups.iter().zip(cycles).filter(|(_, dependencies)| !dependencies.is_empty()) {
         let mut stacks: Vec<_> = group.iter().map(|index| graph[*index]).collect();
         stacks.sort_by_key(|stack| &stack.name);
-        judgment.add(cycle(&stacks, dependencies))?;
+        let deadlocked = dependencies
+            .iter()
+            .filter_map(|(dependency, is_deadlocked)| is_deadlocked.then_some(*dependency))
+            .collect();
+        judgment.add(cycle(
+            &stacks,
+            dependencies.into_iter().map(|(dependency, _)| dependency).collect(),
+            deadlocked,
+        ))?;
     }
     Ok(())
 }
@@ -96,6 +111,10 @@ fn judge_order(update: Update<'_>, dependency: &Dependency<'_>, judgment: &mut J
         Declared::Cdk(_) => {
             (format!("it has no dependency on {from}"), format!("Call `addDependency` on {to}, with {from}."))
         }
+        _ if importer.root().tool() == Some(Tool::Sceptre) => (
+            format!("it has no dependency on {from}"),
+            format!("List the config of {from} under `dependencies` in that of {to}."),
+        ),
         _ => (
             format!("it has no dependency on {from}"),
             format!("Deploy {from} first, and list it under `depends_on` of {to}."),
@@ -110,11 +129,19 @@ fn judge_order(update: Update<'_>, dependency: &Dependency<'_>, judgment: &mut J
     judgment.add_unless_rewritten(draft.when(&import.call().guard.and(&export.output().guard)))
 }
 
-fn cycle(stacks: &[&Arc<Stack>], mut dependencies: Vec<&Dependency<'_>>) -> Draft {
-    let missing = dependencies.iter().copied().find(|dependency| !dependency.exists);
-    let outcome = match missing {
-        Some(_) => "Whichever is created first finds no export.",
-        None => "Their exports exist, so an update passes, but they can be neither created anew nor deleted.",
+/// `deadlocked` are those of the dependencies that form a cycle of new exports.
+fn cycle(stacks: &[&Arc<Stack>], mut dependencies: Vec<&Dependency<'_>>, deadlocked: Vec<&Dependency<'_>>) -> Draft {
+    let missing = deadlocked.first();
+    let outcome = match dependencies.iter().find(|dependency| !dependency.exists) {
+        _ if missing.is_some() => "Whichever is created first finds no export.".to_owned(),
+        Some(new) => format!(
+            "This update passes if {} deploys before {}, but then they can be neither created anew nor deleted.",
+            quoted(&new.export.stack.name),
+            quoted(&new.import.stack.name)
+        ),
+        None => {
+            "Their exports exist, so an update passes, but they can be neither created anew nor deleted.".to_owned()
+        }
     };
     let message = format!("{} import from each other. {outcome}", series(stacks.iter().map(|stack| &stack.name)));
     let advice = "Move what both need into a stack of its own, or pass one of the values in another way.";
@@ -127,5 +154,5 @@ fn cycle(stacks: &[&Arc<Stack>], mut dependencies: Vec<&Dependency<'_>>) -> Draf
     let importers: BTreeSet<_> = dependencies.iter().map(|dependency| &dependency.import.stack.name).collect();
     draft.consumers = importers.into_iter().map(|name| StackRef::reviewed(name)).collect();
     draft.refusal = missing.map(|dependency| format!("No export named {} found", dependency.export.name()));
-    draft.proven(missing.is_some() && dependencies.iter().all(|dependency| dependency.import.is_certain()))
+    draft.proven(missing.is_some() && deadlocked.iter().all(|dependency| dependency.import.is_certain()))
 }

@@ -10,7 +10,7 @@ use super::imports::late_part;
 use super::judgment::Judgment;
 use super::update::Update;
 use crate::analysis::budget::Budgeted;
-use crate::analysis::eval::{Output, Stack, Value};
+use crate::analysis::eval::{Output, Stack, Symbol, Value};
 use crate::analysis::outside::LinkKind;
 use crate::analysis::report::catalogue::{
     EXPORT_NAME_INVALID, EXPORT_UNUSED, EXPORT_VALUE_INVALID, OUTPUT_NOT_STRING, QUOTA_EXCEEDED,
@@ -25,6 +25,8 @@ const QUOTA: usize = 200;
 const LONGEST_NAME: usize = 256;
 const LONGEST_VALUE: usize = 1024;
 const MOST_READERS: usize = 10;
+pub const FOR_A_NUMBER: &str = "Use the parameter or the literal that sets this value in place of the attribute. \
+                                `Fn::Sub` and `Fn::Join` do not make a string of it.";
 /// Ends the id of an output that a plan adds to a plain template.
 pub const KEPT: &str = "Kept";
 
@@ -38,7 +40,7 @@ pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) ->
         }
     }
     for export in Export::all(stack) {
-        for draft in [invalid_name(update, &export)?, invalid_value(&export)].into_iter().flatten() {
+        for draft in [invalid_name(update, &export)?, invalid_value(update, &export)].into_iter().flatten() {
             judgment.add_unless_rewritten(draft.when(&export.output().guard))?;
         }
     }
@@ -67,10 +69,7 @@ fn not_string(update: Update<'_>, stack: &Arc<Stack>, output: &Output) -> Budget
     };
     let (what, advice) = match wrong.shape() {
         Shape::List => ("a list", "Join it with `Fn::Join`, and split it with `Fn::Split` where it is read."),
-        Shape::Number => (
-            "a number or a boolean, which CloudFormation refuses for most attributes",
-            "If the deploy refuses it, put it in a `Fn::Sub`.",
-        ),
+        Shape::Number => ("a number or a boolean, which CloudFormation refuses for most attributes", FOR_A_NUMBER),
         _ => ("a map", "Give each field an output of its own."),
     };
     let value = if wrong.symbol().is_some() { format!(", {},", quoted(wrong)) } else { String::new() };
@@ -162,7 +161,16 @@ fn invalid_name(update: Update<'_>, export: &Export) -> Budgeted<Option<Draft>> 
     }))
 }
 
-fn invalid_value(export: &Export) -> Option<Draft> {
+/// The fewest characters that the attributes in a value are known to have.
+fn attributes_length(update: Update<'_>, value: &Value) -> usize {
+    let least = |part: &Value| {
+        let Symbol::Attribute { stack, resource, attribute, .. } = part.symbol()? else { return None };
+        update.head.stack(stack)?.scope.resource_type(resource)?.least_lengths.get(&**attribute).copied()
+    };
+    value.parts().iter().filter_map(least).sum()
+}
+
+fn invalid_value(update: Update<'_>, export: &Export) -> Option<Draft> {
     let (stack, id) = (&export.stack, &export.output().id);
     Draft::of_any_outcome(&export.output().value, |value| {
         let (fault, advice, refusal) = match value.text() {
@@ -173,6 +181,14 @@ fn invalid_value(export: &Export) -> Option<Draft> {
             ),
             _ if known_length(value) > LONGEST_VALUE => (
                 format!("has {} characters, and {LONGEST_VALUE} are allowed", known_length(value)),
+                "Put the value in Parameter Store, and export its key.",
+                "Max length of 1024 exceeded",
+            ),
+            _ if known_length(value) + attributes_length(update, value) > LONGEST_VALUE => (
+                format!(
+                    "is {}, which always has more than the {LONGEST_VALUE} characters that are allowed",
+                    quoted(value)
+                ),
                 "Put the value in Parameter Store, and export its key.",
                 "Max length of 1024 exceeded",
             ),

@@ -1,4 +1,4 @@
-//! A stack's own parameters: their types and defaults, and what a root stack promises its callers.
+//! A stack's own parameters: their types, and the values that they get.
 
 use std::sync::Arc;
 
@@ -8,13 +8,10 @@ use super::constraints::{Fit, fit};
 use super::draft::{Draft, Fix, FixTarget};
 use super::judgment::Judgment;
 use super::pattern::Patterns;
-use super::update::Update;
 use crate::analysis::budget::Budgeted;
 use crate::analysis::eval::{ParameterType, Stack, Value};
 use crate::analysis::report::UncheckedCode;
-use crate::analysis::report::catalogue::{
-    PARAMETER_NOW_REQUIRED, PARAMETER_REMOVED, PARAMETER_TYPE_CHANGED, PARAMETER_TYPE_INVALID, PARAMETER_VALUE_INVALID,
-};
+use crate::analysis::report::catalogue::{PARAMETER_TYPE_INVALID, PARAMETER_VALUE_INVALID};
 use crate::analysis::template::{Kind, Node};
 use crate::analysis::text::quoted;
 
@@ -90,20 +87,40 @@ pub fn declarations(stack: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judg
         let default = default.and_then(|node| {
             Some(GivenValue { text: node.text()?, called: "The default".to_owned(), written: Some((stack, node)) })
         });
-        let configured = stack.root().parameters.get(name).filter(|_| stack.is_root());
-        let configured =
-            configured.map(|text| GivenValue { text, called: "The value given".to_owned(), written: None });
-        for given in default.into_iter().chain(configured).filter(|given| is_final(given.text)) {
-            if let Some(draft) = check_value(stack, declaration, &given, patterns, judgment) {
-                judgment.add(draft.when(stack.guard()))?;
-            }
+        if let Some(given) = default.filter(|given| is_final(given.text))
+            && let Some(draft) = check_value(stack, declaration, &given, patterns, judgment)
+        {
+            judgment.add(draft.when(stack.guard()))?;
+        }
+        if stack.is_root() {
+            deployed_value(stack, declaration, patterns, judgment).map_or(Ok(()), |draft| judgment.add(draft))?;
         }
     }
     Ok(())
 }
 
+/// The finding for the value that a root stack is passed, or that it has stored.
+fn deployed_value(
+    stack: &Arc<Stack>,
+    declaration: Node<'_>,
+    patterns: &Patterns,
+    judgment: &mut Judgment,
+) -> Option<Draft> {
+    let (root, name) = (stack.root(), declaration.key());
+    let (text, called) = match root.parameters.get(name) {
+        Some(text) => (text, "The value given"),
+        None => (root.stored.get(name)?, "The stored value"),
+    };
+    let given =
+        Some(GivenValue { text, called: called.to_owned(), written: None }).filter(|given| is_final(given.text))?;
+    let argument = root.deployment().and_then(|deployment| deployment.arguments.get(name));
+    let draft = check_value(stack, declaration, &given, patterns, judgment)?;
+    let draft = draft.in_tool_file(argument.and_then(|argument| argument.at.as_ref()), "the value");
+    Some(draft.proven(argument.is_none_or(|argument| argument.is_certain)))
+}
+
 /// Whether CloudFormation gets this very text, and no tool fills in a placeholder first.
-fn is_final(text: &str) -> bool {
+pub fn is_final(text: &str) -> bool {
     Value::written(text).text().is_some()
 }
 
@@ -135,68 +152,4 @@ fn default_not_text(stack: &Arc<Stack>, name: &str, default: Node<'_>) -> Option
     let draft =
         Draft::new(&PARAMETER_VALUE_INVALID, stack, name, message, advice).at(stack, default.id(), "the default");
     Some(draft.fixed_by(fix).refused("Every Default member must be a string."))
-}
-
-/// Reports the changes that break whoever deploys a root stack, unless they follow.
-pub fn contracts(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
-    // CDK declares and fills the parameters whose names start so.
-    const FILLED_BY_CDK: [&str; 3] = ["BootstrapVersion", "AssetParameters", "SsmParameterValue"];
-    for (old, new) in update.paired_roots() {
-        let is_passed_by_caller = |declaration: &Node<'_>| {
-            new.root().cdk().is_none() || !FILLED_BY_CDK.iter().any(|start| declaration.key().starts_with(start))
-        };
-        for declaration in new.document().section("Parameters").filter(is_passed_by_caller) {
-            let before = old.document().entry("Parameters", declaration.key());
-            let changed = before.and_then(|before| type_changed((old, before), (new, declaration)));
-            changed
-                .into_iter()
-                .chain(now_required(before, new, declaration))
-                .try_for_each(|draft| judgment.add(draft))?;
-        }
-        for declaration in old.document().section("Parameters").filter(is_passed_by_caller) {
-            if new.document().entry("Parameters", declaration.key()).is_none() {
-                judgment.add(removed(old, declaration, new))?;
-            }
-        }
-    }
-    Ok(())
-}
-
-fn type_changed((old, before): (&Arc<Stack>, Node<'_>), (new, after): (&Arc<Stack>, Node<'_>)) -> Option<Draft> {
-    let (old_type, new_type) = (before.get("Type")?, after.get("Type")?);
-    let (from, to) = (old_type.text()?, new_type.text()?);
-    if from == to || ParameterType::parse(from).is_none() || ParameterType::parse(to).is_none() {
-        return None;
-    }
-    let (name, stack, from, to) = (quoted(after.key()), quoted(&new.name), quoted(from), quoted(to));
-    let message = format!(
-        "The parameter {name} of {stack} changes from {from} to {to}. Its stored value, or the one passed, may no \
-         longer fit."
-    );
-    let advice = "Pass a value of the new type with the next deploy.";
-    let draft = Draft::new(&PARAMETER_TYPE_CHANGED, new, after.key(), message, advice);
-    Some(draft.at(new, new_type.id(), "the new type").at_base(old, old_type.id(), "the old type"))
-}
-
-fn now_required(before: Option<Node<'_>>, new: &Arc<Stack>, declaration: Node<'_>) -> Option<Draft> {
-    let (name, is_required) = (declaration.key(), |declaration: Node<'_>| declaration.get("Default").is_none());
-    if !is_required(declaration) || before.is_some_and(is_required) || new.root().parameters.contains_key(name) {
-        return None;
-    }
-    let (stack, how) =
-        (quoted(&new.name), if before.is_some() { "loses its default" } else { "is new and has no default" });
-    let message = format!("The parameter {} of {stack} {how}. A deploy that does not pass it fails.", quoted(name));
-    let advice = "Give it a default, or pass it wherever the stack is deployed.";
-    let draft =
-        Draft::new(&PARAMETER_NOW_REQUIRED, new, name, message, advice).at(new, declaration.id(), "the parameter");
-    Some(draft.because(format!("A deploy of {stack} that does not pass them fails.")))
-}
-
-fn removed(old: &Arc<Stack>, declaration: Node<'_>, new: &Arc<Stack>) -> Draft {
-    let (stack, name) = (quoted(&new.name), declaration.key());
-    let message = format!("{stack} loses the parameter {}. A deploy that still passes it fails.", quoted(name));
-    let advice = "Stop passing it wherever the stack is deployed, or keep it declared until then.";
-    Draft::new(&PARAMETER_REMOVED, new, name, message, advice)
-        .at_base(old, declaration.id(), "the parameter")
-        .because(format!("A deploy of {stack} that still passes them fails."))
 }

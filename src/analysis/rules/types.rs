@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::draft::{Draft, Fix};
 use super::judgment::Judgment;
+use super::outputs::FOR_A_NUMBER;
 use super::update::Update;
 use crate::analysis::budget::Budgeted;
 use crate::analysis::eval::{Mismatch, Position, Stack, Symbol, Value};
@@ -29,6 +30,7 @@ pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) ->
                 Some(value) if value.shape() == Shape::List => continue,
                 source => usage.list_expected(source.as_ref().and_then(delimiter).unwrap_or(",")),
             },
+            _ if mismatch.found == Shape::Number => usage.number_in_text(),
             _ => usage.string_expected(),
         };
         let declaration = stack.document().entry("Parameters", &mismatch.subject);
@@ -76,6 +78,21 @@ impl<'a> Usage<'a> {
         let refusal = (*position == Position::Property)
             .then(|| format!("Value of property {} must be of type List of String", self.property));
         Draft { refusal, ..Draft::new(&LIST_EXPECTED, self.stack, subject, message, advice).fixed_by(Some(fix)) }
+    }
+
+    /// It is a warning, since some attributes that the schemas call numbers are strings in fact.
+    fn number_in_text(&self) -> Draft {
+        let subject = &self.mismatch.subject;
+        let message = format!(
+            "{} is a number or a boolean, and {} needs a string. CloudFormation refuses that for most attributes.",
+            quoted(subject),
+            self.user
+        );
+        let draft = Draft::new(&STRING_EXPECTED, self.stack, subject, message, FOR_A_NUMBER).proven(false);
+        match self.mismatch.position {
+            Position::Argument("Fn::Join") => draft.refused("every Fn::Join object requires two parameters, …"),
+            _ => draft.refused(format!("variable {subject} in Fn::Sub expression does not resolve to a string")),
+        }
     }
 
     fn string_expected(&self) -> Draft {

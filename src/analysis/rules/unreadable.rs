@@ -7,8 +7,8 @@ use super::judgment::Judgment;
 use crate::analysis::budget::Budgeted;
 use crate::analysis::eval::{Child, Stack, Value};
 use crate::analysis::limits;
-use crate::analysis::report::UncheckedCode;
 use crate::analysis::report::catalogue::TEMPLATE_CIRCULAR;
+use crate::analysis::report::{Cure, Unchecked, UncheckedCode};
 use crate::analysis::text::{quoted, series};
 
 /// How many includes and loops are listed for one stack.
@@ -22,10 +22,12 @@ pub fn judge(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
 }
 
 fn list_unexpanded(stack: &Stack, judgment: &mut Judgment) {
-    if let Some(name) = stack.macro_name.as_ref().map(quoted) {
+    let cure = || Cure::processed(&stack.document().source.path);
+    // The reader of the tool's file has listed a template that is unseen.
+    if let Some(name) = stack.macro_name.as_ref().filter(|_| !stack.root().template_is_unseen()).map(quoted) {
         let reason =
             format!("The macro {name} may rewrite the template, so its outputs, imports and types are not judged.");
-        judgment.leave_unchecked(UncheckedCode::Macro, stack, reason);
+        judgment.list(Unchecked::new(UncheckedCode::Macro, &stack.name, reason).cured_by(cure()));
     }
     for node in stack.survey.unexpanded.iter().take(MOST_UNEXPANDED).map(|id| stack.node(*id)) {
         let entry = quoted(node.path().iter().take(2).map(|step| step.key()).collect::<Vec<_>>().join("."));
@@ -33,7 +35,7 @@ fn list_unexpanded(stack: &Stack, judgment: &mut Judgment) {
             true => (UncheckedCode::LoopUnknown, format!("The items of the loop in {entry} are not known.")),
             false => (UncheckedCode::Include, format!("What {} puts into {entry} cannot be seen.", quoted(node.key()))),
         };
-        judgment.leave_unchecked(code, stack, reason);
+        judgment.list(Unchecked::new(code, &stack.name, reason).cured_by(cure()));
     }
 }
 
@@ -66,17 +68,52 @@ fn condition_cycles(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()>
     Ok(())
 }
 
+/// Lists the nested stacks and StackSets whose template is not known.
+pub fn list_unseen_children(stack: &Stack, judgment: &mut Judgment) {
+    for nesting in &stack.nestings {
+        let id = quoted(stack.node(nesting.resource).key());
+        let (code, reason, cure) = match &nesting.child {
+            Child::Absent { url, candidates } => {
+                let (why, cure) = match &candidates[..] {
+                    [] => ("is not in the artifact".to_owned(), Cure::upload_nested(url)),
+                    [only] => (
+                        format!("is not known, since {} has its name but does not fit it", quoted(only)),
+                        Cure::map_url(url, only),
+                    ),
+                    [first, ..] => {
+                        (format!("is not known, since {} fit alike", series(candidates)), Cure::map_url(url, first))
+                    }
+                };
+                let reason = format!(
+                    "The template of {id} {why}: {}. The config's `templates` can map its URL to a folder.",
+                    quoted(url)
+                );
+                (UncheckedCode::NestedTemplateAbsent, reason, cure)
+            }
+            Child::UnreadableBody => {
+                let reason = format!("The `TemplateBody` of {id} is no template that can be read here.");
+                (UncheckedCode::NestedTemplateAbsent, reason, Cure::processed(&stack.document().source.path))
+            }
+            _ => continue,
+        };
+        judgment.list(Unchecked::new(code, &stack.name, reason).cured_by(cure));
+    }
+}
+
 fn nested_stacks(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
+    list_unseen_children(stack, judgment);
     for nesting in &stack.nestings {
         let id = stack.node(nesting.resource).key();
         match &nesting.child {
-            Child::Absent(url) => {
-                let (id, url) = (quoted(id), quoted(url));
+            Child::Undecided(children) => {
+                let paths = series(children.iter().map(|child| &child.document().source.path));
                 let reason = format!(
-                    "The template of {id} is not in the artifact: {url}. The config's `templates` can map its URL to a \
-                     folder."
+                    "A condition chooses the template of {}. What it is passed is judged against {paths}, and its \
+                     exports and imports are not.",
+                    quoted(id)
                 );
-                judgment.leave_unchecked(UncheckedCode::NestedTemplateAbsent, stack, reason);
+                let entry = Unchecked::new(UncheckedCode::NestedTemplateUndecided, &stack.name, reason);
+                judgment.list(entry.cured_by(Cure::stack_entry(stack.root().path(), &["PARAMETER"])));
             }
             Child::Circular => {
                 let message =
@@ -85,7 +122,7 @@ fn nested_stacks(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
                 let draft = Draft::new(&TEMPLATE_CIRCULAR, stack, id, message, "Point it at another template.");
                 judgment.add(draft.at(stack, nesting.resource, "the nested stack"))?;
             }
-            Child::Present(_) | Child::PastLimit => {}
+            _ => {}
         }
     }
     if stack.nestings.iter().any(|nesting| matches!(nesting.child, Child::PastLimit)) {

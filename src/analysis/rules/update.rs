@@ -20,8 +20,8 @@ impl<'a> Update<'a> {
         self.base.roots.iter().filter_map(move |old| Some((old, self.head.stack(old.key())?)))
     }
 
-    /// Whether a stack of the base leaves its CDK app. `cdk deploy` does not delete such a stack.
+    /// Whether a stack of the base leaves its CDK app, or its deploy tool's files. No tool deletes such a stack.
     pub fn leaves_behind(self, stack: &Stack) -> bool {
-        stack.root().cdk().is_some() && self.head.stack(&stack.root().key).is_none()
+        stack.root().program().is_some() && self.head.stack(&stack.root().key).is_none()
     }
 }

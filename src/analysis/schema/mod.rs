@@ -42,6 +42,8 @@ pub struct ResourceType {
     aliases: HashMap<Name, Name>,
     /// Attributes that change with these properties, though the resource stays.
     pub follows: HashMap<Name, Vec<Name>>,
+    /// Attributes that are always long, with the fewest characters that each has.
+    pub least_lengths: HashMap<Name, usize>,
     /// Create-only properties, as paths with `/` between the steps and `*` for any item.
     pub replaces: Vec<Name>,
     pub may_replace: Vec<Name>,
@@ -63,6 +65,8 @@ pub fn resource_type(name: &str) -> Option<&'static ResourceType> {
     let (json, parsed) = TABLE.get(name)?;
     Some(parsed.get_or_init(|| serde_json::from_str(json).expect("the generated table is valid")))
 }
+
+pub const STACK_SET: &str = "AWS::CloudFormation::StackSet";
 
 /// Whether resources of this type are nested stacks.
 pub fn is_nested_stack(name: &str) -> bool {

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::ends::{Export, Import, read_environment};
 use super::index::{Budgets, Index, Match};
 use super::order::Order;
-use crate::analysis::assembly::{Declared, Environment, StackKey};
+use crate::analysis::assembly::{Declared, Environment, OutputRead, ReadTarget, StackKey};
 use crate::analysis::budget::{Budget, Budgeted, Work};
 use crate::analysis::eval::{Evaluator, STACK_OUTPUT, Stack, Symbol, Value};
 
@@ -25,6 +25,8 @@ pub struct Estate {
     pub order: Order,
     by_key: HashMap<StackKey, Arc<Stack>>,
     by_name: HashMap<String, Vec<Arc<Stack>>>,
+    /// By artifact and `Deployment::id`.
+    by_deployment: HashMap<(usize, String), Arc<Stack>>,
     /// Pairs of artifacts with a stack's name in common. They are two builds of one app, for different places.
     parallel_builds: BTreeSet<(usize, usize)>,
     budgets: Rc<Budgets>,
@@ -49,11 +51,15 @@ impl Estate {
             parallel_builds.extend(pairs.filter(|(one, other)| one != other));
         }
         let budgets = Rc::default();
+        let declared = |stack: &Arc<Stack>| {
+            Some(((stack.root().artifact_key, stack.root().deployment()?.id.clone()), stack.clone()))
+        };
         Self {
             exports: Index::new(stacks.iter().flat_map(Export::all).collect(), Export::name, &budgets),
             imports: Index::new(stacks.iter().flat_map(Import::all).collect(), Import::name, &budgets),
             order: Order::declared(&roots),
             by_key: stacks.iter().map(|stack| (stack.key().clone(), stack.clone())).collect(),
+            by_deployment: roots.iter().filter_map(declared).collect(),
             roots,
             stacks,
             by_name,
@@ -108,9 +114,17 @@ impl Estate {
         let (root, viewer) = (stack.root(), viewer.root());
         Ok(match &root.environment {
             own if !own.may_be(environment) => Match::No,
+            // A StackSet's stacks go to accounts and regions of their own, which may include the others'.
+            _ if root.stack_set != viewer.stack_set => Match::Possible,
             own if own.is_known() && own == environment => Match::Certain,
             _ if self.parallel_builds.contains(&(root.artifact_key, viewer.artifact_key)) => Match::No,
             own if own == environment => Match::Certain,
+            // A tool's file that states a region does not set its stack apart from one whose file cannot.
+            _ if [root, viewer].iter().all(|root| root.cdk().is_none() && !root.is_configured())
+                && *environment == viewer.environment =>
+            {
+                Match::Certain
+            }
             _ => {
                 self.spend(root.after.len() + viewer.after.len())?;
                 Match::certain_if(root.after.contains(&viewer.key) || viewer.after.contains(&root.key))
@@ -157,6 +171,24 @@ impl Estate {
         Ok(rated.into_iter().filter(|(_, sure)| *sure != Match::No).max_by_key(|(_, sure)| *sure))
     }
 
+    /// The stack whose output the reader's deploy tool reads.
+    pub fn tool_read_target(&self, reader: &Stack, read: &OutputRead) -> Budgeted<Option<(&Arc<Stack>, Match)>> {
+        let name = match &read.target {
+            ReadTarget::Deployment(id) => {
+                let target = self.by_deployment.get(&(reader.root().artifact_key, id.clone()));
+                return Ok(target.map(|target| (target, Match::Certain)));
+            }
+            ReadTarget::Name(name) => name,
+        };
+        let namesakes = self.by_name.get(name).map_or(&[][..], Vec::as_slice).iter();
+        self.spend(namesakes.len())?;
+        let near =
+            namesakes.filter(|stack| stack.root().name.is_some() && stack.environment().may_be(reader.environment()));
+        // Each stage may have a stack of that name, in an account of its own.
+        let rated = near.map(|stack| (stack, Match::certain_if(stack.root().stage() == reader.root().stage())));
+        Ok(rated.max_by_key(|(_, sure)| *sure))
+    }
+
     /// The value behind an import or a `Fn::GetStackOutput` of `stack`.
     pub fn resolve(&self, value: &Value, stack: &Stack) -> Budgeted<Option<&Value>> {
         let output = match value.symbol() {
@@ -200,7 +232,10 @@ impl Estate {
             (Declared::Cdk(ours), Declared::Cdk(theirs)) => {
                 one.artifact_key == other.artifact_key && ours.manifest == theirs.manifest
             }
-            (Declared::Config, Declared::Config) => self.order.mentions(&one.key) || self.order.mentions(&other.key),
+            (Declared::By(ours), Declared::By(theirs)) => {
+                (ours.is_configured && theirs.is_configured || ours.is_launched_with(theirs))
+                    && (self.order.mentions(&one.key) || self.order.mentions(&other.key))
+            }
             _ => false,
         }
     }

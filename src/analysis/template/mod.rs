@@ -1,20 +1,24 @@
 //! JSON and YAML templates as one tree with lines.
 
 mod builder;
+mod embedded;
 mod json;
 mod parse;
 mod patch;
 mod recognize;
 mod scalar;
 mod source;
+mod spaces;
 mod strings;
 mod tree;
 pub mod write;
 mod yaml;
 
 pub use builder::{Builder, Overflow};
+pub use embedded::{parse_embedded, unwrapped};
 pub use parse::{parse, parse_text};
 pub use patch::{Addition, Patch};
-pub use recognize::{check_sections, is_template, may_be_template, meant_as_template};
+pub use recognize::{Marks, check_sections, is_template, may_be_template, meant_as_template};
 pub use source::{Source, is_json};
+pub use spaces::odd_space;
 pub use tree::{Document, Kind, Node, NodeId, Section};

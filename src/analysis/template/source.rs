@@ -34,6 +34,11 @@ impl Source {
         Self { path: path.into(), text: OnceLock::new(), file, line_starts: OnceLock::new() }
     }
 
+    /// Whether it is a template of a cloud assembly whose text has not been needed since it was parsed.
+    pub fn is_on_disk(&self) -> bool {
+        self.text.get().is_none()
+    }
+
     /// Calls `use_text` with the text, which is not kept if it has to be read from disk.
     pub fn with_text<T>(&self, use_text: impl FnOnce(&str) -> T) -> io::Result<T> {
         if let Some(text) = self.text.get() {
@@ -60,6 +65,12 @@ impl Source {
     /// The line, counted from 1, that holds a byte offset.
     pub fn line_of(&self, offset: usize) -> usize {
         self.line_starts().partition_point(|&start| start as usize <= offset)
+    }
+
+    /// The byte offset at which a line starts. A line past the end counts as the last.
+    pub(super) fn start_of(&self, line: usize) -> usize {
+        let starts = self.line_starts();
+        starts[line.clamp(1, starts.len()) - 1] as usize
     }
 
     /// A line without its ending.

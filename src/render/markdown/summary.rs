@@ -34,8 +34,9 @@ pub fn summary(report: &Report, frame: &Frame) -> String {
     let problems = report::problems(&report.findings);
     let (notes, faults): (Vec<_>, Vec<_>) =
         problems.into_iter().partition(|problem| problem.first().severity == Severity::Note);
+    let gap = wording::gap(report).map(|gap| format!(" {}", sentence(&gap)));
     let opening = joined([
-        format!("**{}**", sentence(&wording::verdict_with_stacks(report))),
+        format!("**{}**{}", sentence(&wording::verdict_with_stacks(report)), gap.unwrap_or_default()),
         fitted(frame.remarks.iter().map(|remark| format!("> {}", sentence(remark))), "\n>\n", "remark", LIST_ROOM),
         picture(report),
         headlines(&faults, report),
@@ -197,8 +198,7 @@ mod tests {
 
     #[test]
     fn the_reason_for_no_plan_stands_in_its_place() {
-        let unchecked =
-            vec![Unchecked { code: UncheckedCode::NoPlan, stack: "Shared".into(), reason: "No order works.".into() }];
+        let unchecked = vec![Unchecked::new(UncheckedCode::NoPlan, "Shared", "No order works.".into())];
         let page = summary(&Report { unchecked, ..report(vec![renamed("old")]) }, &Frame::default());
         assert!(page.contains("**No plan.** No order works.\n\n<details>") && !page.contains("could not be checked"));
     }
@@ -236,7 +236,7 @@ mod tests {
                 }
             };
             let findings: Vec<_> = (0..500).map(finding).collect();
-            let entry = Unchecked { code: UncheckedCode::Macro, stack: long.clone(), reason: long.clone() };
+            let entry = Unchecked::new(UncheckedCode::Macro, &long, long.clone());
             let report = Report {
                 preexisting: findings.clone(),
                 suppressed: findings.clone(),

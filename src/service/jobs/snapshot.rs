@@ -27,6 +27,7 @@ pub enum Assembled {
 pub enum NoTemplates {
     NoRun,
     NoneUploaded,
+    NoneInArtifacts,
     Unreadable { fault: String },
 }
 

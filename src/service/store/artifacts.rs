@@ -57,7 +57,7 @@ pub fn unpack(artifact: StoredArtifact, packed: Vec<PackedFile>, bytes_left: &mu
         *bytes_left = left;
         files.insert(path.clone(), Arc::new(Source::new(path, text)));
     }
-    Ok(Some(Bundle { name: artifact.name, workflow: Some(artifact.workflow), folder: None, files }))
+    Ok(Some(Bundle { name: artifact.name, workflow: Some(artifact.workflow), files, ..Bundle::default() }))
 }
 
 impl Store {

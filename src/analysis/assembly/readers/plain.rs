@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::analysis::assembly::artifact::Artifact;
 use crate::analysis::assembly::root::Root;
 use crate::analysis::error::InputError;
-use crate::analysis::files::split_path;
+use crate::analysis::files::{split_path, without_extension};
 use crate::analysis::template;
 
 /// Every template outside the assemblies' folders, as a stack named after its path.
@@ -22,13 +22,22 @@ pub fn templates(
         // Serverless Framework deploys a stub first, then the real template to the same stack.
         let is_stub = name == "cloudformation-template-create-stack.json"
             && files.contains_key(&format!("{folder}cloudformation-template-update-stack.json"));
-        if assemblies.contains(folder) || is_stub || !template::may_be_template(source.text()) {
+        if assemblies.contains(folder)
+            || is_stub
+            || name.ends_with(".toml")
+            || !template::may_be_template(source.text())
+        {
             continue;
         }
-        match artifact.document(path) {
+        let document = artifact.document(path);
+        if !artifact.is_past_limit()
+            && let Some(error) = template::odd_space(path, source.text(), document.as_deref().ok())
+        {
+            return Err(error.within(&artifact.bundle.name));
+        }
+        match document {
             Ok(document) if template::is_template(&document) => {
-                let label = &path[..folder.len() + name.rfind('.').filter(|dot| *dot > 0).unwrap_or(name.len())];
-                found.push(Root::new(path, label, artifact, artifact_key, artifact.template(path)?));
+                found.push(Root::new(path, without_extension(path), artifact, artifact_key, artifact.template(path)?));
             }
             Err(error) if artifact.is_past_limit() || template::meant_as_template(source) => {
                 return Err(error);

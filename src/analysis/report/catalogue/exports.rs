@@ -36,12 +36,11 @@ pub static EXPORT_REMOVED: Rule = Rule {
     breaks: "An export cannot go while a deployed stack imports it, whether it goes alone, with its stack, or because \
         its condition turns false. Dropping the import in the same change does not help when the exporter deploys \
         first; CDK users know this as the deadly embrace. A hand-named export with no importer in sight gives a \
-        warning, and so does a stack that leaves a CDK app, since `cdk deploy` does not delete it.",
+        warning, and so does a stack that leaves a CDK app or a deploy tool's files, since no such tool deletes it.",
     refusal: Some(CANNOT_DELETE),
     other_refusals: &[COULD_NOT_BE_DELETED],
     way_through: "Keep the export for one deploy, in which the importers let go of it, and remove it in the next. \
-        Where the importers need nothing new from the exporter, deploying them first is enough: \
-        `cdk deploy --exclusively IMPORTER`.",
+        Where the importers need nothing new from the exporter, deploying them first, each by itself, is enough.",
     sources: &[LOCK, "https://github.com/aws/aws-cdk/issues/7602", "https://github.com/aws/aws-cdk/issues/33395"],
 };
 
@@ -133,7 +132,8 @@ pub static EXPORT_VALUE_INVALID: Rule = Rule {
     title: "An exported value is blank or too long",
     many: "exported values are blank or too long",
     subject: "the output id",
-    breaks: "An exported value must hold more than white space, and at most 1,024 characters.",
+    breaks: "An exported value must hold more than white space, and at most 1,024 characters. Some attributes, \
+        such as an EKS cluster's `CertificateAuthorityData`, are always longer.",
     refusal: None,
     other_refusals: &["Exported values must not be empty or whitespace-only", "Max length of 1024 exceeded"],
     way_through: "Put the output under a condition, so that it exists only when it has a value. Split a long value \

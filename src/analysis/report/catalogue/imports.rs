@@ -48,11 +48,11 @@ pub static IMPORT_ORDER: Rule = Rule {
     subject: "the export name",
     breaks: "A stack imports a name that another stack only now starts to export, and nothing makes it wait. A \
         hand-written `Fn.importValue` adds no dependency in CDK, and nested siblings are created in parallel. The rule \
-        applies only where an order is declared: in a CDK app, among nested stacks, or with `depends_on` in the config.",
+        applies only where an order is declared: in a CDK app, among nested stacks, in a folder of Sceptre's, or with `depends_on` in the config.",
     refusal: Some(NO_EXPORT),
     other_refusals: &[],
-    way_through: "Declare the order: `importer.addDependency(exporter)` in CDK, `DependsOn` on a nested stack, or \
-        `depends_on` in the config if your pipeline already deploys them so.",
+    way_through: "Declare the order: `importer.addDependency(exporter)` in CDK, `DependsOn` on a nested stack, \
+        `dependencies` in Sceptre, or `depends_on` in the config if your pipeline already deploys them so.",
     sources: &[NO_EXPORT_EXPLAINED],
 };
 
@@ -63,8 +63,8 @@ pub static IMPORT_CYCLE: Rule = Rule {
     title: "Stacks import from each other",
     many: "groups of stacks import from each other",
     subject: "the first stack by name",
-    breaks: "A stack's exports appear only when its deploy ends, so no stack on the cycle can go first. Where every \
-        export on the cycle exists already this is a warning: the update may pass, but the stacks can be neither \
+    breaks: "A stack's exports appear only when its deploy ends, so no stack on the cycle can go first. Where an \
+        export on the cycle exists already this is a warning: the update can pass, but the stacks can be neither \
         created anew nor deleted.",
     refusal: None,
     other_refusals: &["No export named NAME found"],
@@ -80,8 +80,8 @@ pub static OUTPUT_MISSING: Rule = Rule {
     title: "A stack reads an output that does not exist",
     many: "outputs that are read do not exist",
     subject: "the output id; the stack is the reader",
-    breaks: "`Fn::GetAtt Nested.Outputs.Name` or `Fn::GetStackOutput` names an output that its stack lacks. Neither \
-        locks the output, so the providing stack deploys, and the reader fails when it is next created or updated.",
+    breaks: "`Fn::GetAtt Nested.Outputs.Name`, `Fn::GetStackOutput` or Sceptre's `!stack_output` names an output \
+        that its stack lacks. None of these locks the output, so the providing stack deploys, and the reader fails when it is next created or updated.",
     refusal: None,
     other_refusals: &["Output 'NAME' not found in stack"],
     way_through: "Read the output under its present id, or keep the old output until no stack reads it.",

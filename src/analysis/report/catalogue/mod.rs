@@ -45,6 +45,7 @@ pub static ALL: &[&Rule] = &[
     &PARAMETER_TYPE_CHANGED,
     &PARAMETER_NOW_REQUIRED,
     &PARAMETER_REMOVED,
+    &PARAMETER_UNKNOWN,
 ];
 
 pub fn find(id: &str) -> Option<&'static Rule> {

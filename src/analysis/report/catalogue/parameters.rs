@@ -36,7 +36,8 @@ pub static NESTED_PARAMETER_MISSING: Rule = Rule {
     many: "required parameters are not passed",
     subject: OF_A_NESTED_STACK,
     breaks: "The child declares a parameter without a default and the parent does not pass it. The parent's deploy \
-        fails when it reaches the nested stack.",
+        fails when it reaches the nested stack. A StackSet is a parent too, and an override for its instances does not \
+        count as passing. No condition excuses this: it is an error unless passed values switch the child off.",
     refusal: Some(MUST_HAVE_VALUES),
     other_refusals: &[],
     way_through: "Pass the parameter from the parent, or give it a default in the child.",
@@ -128,7 +129,7 @@ pub static PARAMETER_TYPE_CHANGED: Rule = Rule {
     title: "A root stack's parameter changes type",
     many: "parameters change type",
     subject: "the parameter",
-    breaks: "`cdk deploy` and `aws cloudformation deploy` reuse a deployed stack's stored values, and pipelines pass \
+    breaks: "`cdk deploy`, `sam deploy` and `aws cloudformation deploy` reuse a deployed stack's stored values, and pipelines pass \
         their own. Neither is in the template, and either may not fit the new type.",
     refusal: None,
     other_refusals: &[],
@@ -145,7 +146,8 @@ pub static PARAMETER_NOW_REQUIRED: Rule = Rule {
     many: "parameters now need a value",
     subject: "the parameter",
     breaks: "The stack gains a parameter without a default, or a parameter loses its default. A deploy that has no \
-        value for it, passed or stored, is refused.",
+        value for it, passed or stored, is refused. It is also reported when the file of Sceptre or Git sync stops \
+        passing one.",
     refusal: Some(MUST_HAVE_VALUES),
     other_refusals: &[],
     way_through: "Give it a default, or pass it wherever the stack is deployed. State the passed value under `stacks` \
@@ -161,9 +163,26 @@ pub static PARAMETER_REMOVED: Rule = Rule {
     many: "parameters are removed",
     subject: "the parameter",
     breaks: "A script, a pipeline or a parent template elsewhere may still pass the parameter, and CloudFormation \
-        refuses a value for one that is not declared.",
+        refuses a value for one that is not declared. There is no finding where the config or a deploy tool's file \
+        lists the stack's values without it, nor for a stack of `sam deploy`, which drops such a value.",
     refusal: Some(DO_NOT_EXIST),
     other_refusals: &[],
     way_through: "Stop passing it everywhere first, then remove it.",
+    sources: &[PARAMETERS, DO_NOT_EXIST_SEEN],
+};
+
+pub static PARAMETER_UNKNOWN: Rule = Rule {
+    id: "parameter-unknown",
+    severity: Severity::Warning,
+    concern: Concern::Other,
+    title: "A root stack is passed a parameter that it lacks",
+    many: "parameters are passed but not declared",
+    subject: "the parameter",
+    breaks: "The config or a deploy tool's file passes a parameter that the template does not declare. `sam deploy` and \
+        `aws cloudformation deploy` drop the value without a word, so a default may apply in its place. Most other \
+        tools hand it to CloudFormation, which refuses it. For Sceptre, that is known, and this is an error.",
+    refusal: None,
+    other_refusals: &["Parameters: [NAME] do not exist in the template"],
+    way_through: "Pass it under the name that the template declares, or stop passing it.",
     sources: &[PARAMETERS, DO_NOT_EXIST_SEEN],
 };

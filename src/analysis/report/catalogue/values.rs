@@ -21,7 +21,7 @@ pub static OUTPUT_NOT_STRING: Rule = Rule {
         "Every Value member must be a string.",
     ],
     way_through: "Join the list with `Fn::Join`, and split it with `Fn::Split` and the same separator wherever it is \
-        read. In CDK, `exportStringListValue` does both.",
+        read. For a number, use the parameter or the literal that sets it; `Fn::Sub` does not make a string of it.",
     sources: &[
         "https://github.com/aws-cloudformation/cfn-lint/issues/485",
         "https://github.com/boto/botocore/issues/1162",
@@ -71,13 +71,15 @@ pub static STRING_EXPECTED: Rule = Rule {
     many: "lists stand where a string is needed",
     subject: "the parameter, or `Resource.Attribute`",
     breaks: "A list parameter or a list attribute is used in a string property, in `Fn::Sub`, in `Fn::Split`, or as \
-        one item of `Fn::Join`. CloudFormation does not join it.",
+        one item of `Fn::Join`. CloudFormation does not join it. A numeric or boolean attribute in `Fn::Sub` or \
+        `Fn::Join` gives a warning, since CloudFormation refuses most of those too.",
     refusal: None,
     other_refusals: &[
         "Value of property NAME must be of type String",
         "variable NAME in Fn::Sub expression does not resolve to a string",
     ],
-    way_through: "Join the list with `Fn::Join`, or pick one item with `Fn::Select`.",
+    way_through: "Join the list with `Fn::Join`, or pick one item with `Fn::Select`. For a number, use the \
+        parameter or the literal that sets it.",
     sources: &[
         "https://github.com/aws/aws-cli/issues/2255",
         "https://github.com/aws-cloudformation/cfn-lint/issues/390",

@@ -60,6 +60,7 @@ impl fmt::Display for Remark {
                 let cause = match cause {
                     NoTemplates::NoRun => "no workflow ran for its push".to_owned(),
                     NoTemplates::NoneUploaded => "its workflow runs uploaded none".to_owned(),
+                    NoTemplates::NoneInArtifacts => "its artifacts hold none, so check the upload's `path`".to_owned(),
                     NoTemplates::Unreadable { fault } => format!("its artifact cannot be read ({})", quoted(fault)),
                 };
                 write!(f, "{} at {} has no templates: {cause}.", quoted(branch), quoted(sha.short()))?;

@@ -19,6 +19,7 @@ use crate::service::github::repos::Push;
 use crate::service::ids::SnapshotId;
 use crate::service::jobs::scope::Scope;
 use crate::service::jobs::sides::{self, PreparedSide, Reading};
+use crate::service::jobs::snapshot::NoTemplates;
 use crate::service::jobs::uploads::{self, Upload};
 use crate::service::jobs::{branch, snapshot};
 use crate::service::publish::WaitingFor;
@@ -135,7 +136,7 @@ async fn make_ready(
     // Find the commit that they were built on, and read the head under the config that it was built with.
     let mut caveats = Caveats::default();
     let commit = base::choose(scope, candidate, target, &chosen, &bundles, &mut caveats.remarks).await?;
-    let built_on = base_snapshot(review, commit.as_ref(), check, &mut caveats.remarks).await?;
+    let mut built_on = base_snapshot(review, commit.as_ref(), check, &mut caveats.remarks).await?;
     let config = head::config_text(review, commit.as_ref(), built_on.as_ref()).await?;
     let config = sides::parse_config(config.as_deref()).map_err(Obstacle::UnreadableConfig)?;
     let head = sides::prepare(scope, bundles, config.under(policy)).await?.map_err(Obstacle::UnreadableHead)?;
@@ -145,6 +146,18 @@ async fn make_ready(
     // List the bases. A new kind of base is added here.
     let mut reader = BaseReader { review, head: &head, prepared: BTreeMap::new() };
     let (mut bases, mut carry_over) = (Vec::new(), None);
+    if let Some(snapshot) = &built_on
+        && reader.prepare(snapshot).await?.is_ok_and(|base| base.side.require_templates().is_err())
+    {
+        let (branch, sha) = (snapshot.branch.clone(), snapshot.sha.clone());
+        caveats.remarks.push(Remark::BaseLacksTemplates {
+            branch,
+            sha,
+            cause: NoTemplates::NoneInArtifacts,
+            stand_in: None,
+        });
+        built_on = None;
+    }
     if let Some((commit, built_on)) = commit.zip(built_on) {
         let base = reader.read(BaseName::BuiltOn(built_on.sha.clone()), &built_on).await?;
         let base = base.map_err(Obstacle::UnreadableBase)?;
@@ -163,6 +176,7 @@ async fn make_ready(
         bases.push(base);
         if let Some(rival) = rival_snapshot(review, &commit, &built_on).await? {
             match reader.read(BaseName::Rival(rival.sha.clone()), &rival).await? {
+                Ok(base) if base.side.as_ref().is_some_and(|base| base.side.require_templates().is_err()) => {}
                 Ok(base) => bases.push(base),
                 Err(error) => caveats.unreadable_rival = Some(error),
             }

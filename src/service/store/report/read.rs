@@ -6,14 +6,20 @@ use serde_json::Result;
 
 use super::{legacy, stored};
 use crate::analysis::report::{
-    Clues, Code, Command, Edit, EditPlace, Excerpt, Finding, Language, Location, Message, Origin, Part, PullRequestRef,
-    Report, Severity, SideName, SourceLine, StackRef, Step, Syntax, Unchecked, Waiver,
+    Clues, Code, Command, Coverage, Cure, Edit, EditPlace, Excerpt, Finding, Language, Location, Message, Origin, Part,
+    PullRequestRef, Report, Severity, SideName, SourceLine, StackRef, Step, Syntax, Unchecked, Waiver,
 };
 
 pub fn read_report(json: &str) -> Result<Report> {
     let report: stored::Report = serde_json::from_str(json)?;
-    let unchecked =
-        |entry: stored::Unchecked| Unchecked { code: entry.code.into(), stack: entry.stack, reason: entry.reason };
+    let unchecked = |entry: stored::Unchecked| Unchecked::new(entry.code.into(), entry.stack, entry.reason);
+    // The brief form of the cure is for the title, which is stored by itself.
+    let coverage = |stored::Coverage { stacks, unchecked, changed, cure, .. }| Coverage {
+        stacks,
+        unchecked,
+        changed,
+        cure: cure.map(|sentence| Cure { brief: String::new(), sentence }),
+    };
     Ok(Report {
         findings: report.findings.into_iter().map(finding).collect(),
         preexisting: report.preexisting.into_iter().map(finding).collect(),
@@ -21,6 +27,7 @@ pub fn read_report(json: &str) -> Result<Report> {
         unchecked: report.unchecked.into_iter().map(unchecked).collect(),
         plan: report.plan.into_iter().map(step).collect(),
         stacks: report.stacks,
+        coverage: report.coverage.map(coverage),
         ..Report::default()
     })
 }
@@ -155,7 +162,13 @@ mod tests {
         Report {
             preexisting: vec![samples::renamed("older")],
             suppressed: vec![samples::renamed("oldest")],
-            unchecked: vec![Unchecked { code: UncheckedCode::Macro, stack: "a".into(), reason: "Why.".into() }],
+            unchecked: vec![Unchecked::new(UncheckedCode::Macro, "a", "Why.".into())],
+            coverage: Some(Coverage {
+                stacks: 2,
+                unchecked: 1,
+                changed: vec!["a".into()],
+                cure: Some(Cure::processed("a.yaml")),
+            }),
             plan: vec![Step {
                 title: Message::series(&stacks),
                 edits,

@@ -16,6 +16,18 @@ pub struct Report {
     pub unchecked: Vec<Unchecked>,
     pub plan: Vec<Step>,
     pub stacks: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Coverage {
+    pub stacks: usize,
+    pub unchecked: usize,
+    pub changed: Vec<String>,
+    pub partial: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cure: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

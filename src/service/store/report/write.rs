@@ -17,6 +17,13 @@ pub fn write_report(report: &Report) -> Result<String> {
         unchecked: report.unchecked.iter().map(unchecked).collect(),
         plan: report.plan.iter().map(step).collect(),
         stacks: report.stacks,
+        coverage: report.coverage.as_ref().map(|coverage| stored::Coverage {
+            stacks: coverage.stacks,
+            unchecked: coverage.unchecked,
+            changed: coverage.changed.clone(),
+            partial: coverage.is_partial(),
+            cure: coverage.cure.as_ref().map(|cure| cure.sentence.clone()),
+        }),
     })
 }
 

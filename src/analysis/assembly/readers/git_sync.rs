@@ -1,0 +1,48 @@
+//! The deployment files of CloudFormation's Git sync. Each has a template and values, and no name, account or region.
+
+use super::declaration::{Declaration, Reading, text_of};
+use crate::analysis::assembly::deployment::{Argument, Deployment, FileLine, Tool};
+use crate::analysis::error::InputError;
+use crate::analysis::files::split_path;
+use crate::analysis::files::tools::GIT_SYNC_KEY;
+use crate::analysis::template::Kind;
+
+pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
+    let artifact = reading.artifact.clone();
+    for (path, source) in artifact.bundle.files.iter().filter(|(_, source)| !source.is_on_disk()) {
+        // Other tools' files have the key too, but not at the top.
+        let is_top_key = |line: &str| line.trim_start_matches(['"', '\'']).starts_with(GIT_SYNC_KEY);
+        if !source.text().contains(GIT_SYNC_KEY) || !source.is_json() && !source.text().lines().any(is_top_key) {
+            continue;
+        }
+        let file = match artifact.document(path) {
+            Ok(file) => file,
+            Err(error) => {
+                reading.skip(path, error)?;
+                continue;
+            }
+        };
+        let Some(wanted) = file.root().text_at(GIT_SYNC_KEY) else { continue };
+        // The path starts at the repository's root, which may lie above the artifact or anywhere in it.
+        let folder = split_path(path).0;
+        let above = folder.rmatch_indices('/').map(|(slash, _)| &folder[..slash]);
+        let mut roots = [""].into_iter().chain(above);
+        let template = roots.find_map(|root| artifact.bundle.find(root, wanted)).or_else(|| artifact.path_like(wanted));
+
+        let mut deployment = Deployment { is_complete: true, ..Deployment::new(Tool::GitSync, path) };
+        deployment.stage = Some(folder.to_owned());
+        for node in file
+            .root()
+            .get("parameters")
+            .filter(|map| map.kind() == Kind::Map)
+            .into_iter()
+            .flat_map(|map| map.children())
+        {
+            let argument = Argument::new(Some(text_of(node)), Some(FileLine::of(node)));
+            reading.spend(argument.cost(node.key()))?;
+            deployment.arguments.insert(node.key().to_owned(), argument);
+        }
+        reading.declarations.push(Declaration::new(deployment, template.as_deref().unwrap_or(wanted)));
+    }
+    Ok(())
+}
