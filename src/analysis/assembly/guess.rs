@@ -22,7 +22,7 @@ pub enum Basis {
     OpenUrl,
     /// The URL ends with the file's path, and is written out whole, as a vendor's is.
     FixedUrl,
-    /// The URL has the file's name, in another folder.
+    /// The URL has the file's name, in another folder. An upload may rename a folder, but the file may also be a copy.
     OtherFolder,
     ParameterFile,
 }
@@ -57,7 +57,7 @@ impl Evidence {
         match self.basis {
             Basis::OpenUrl => self.wrong() == 0 || self.wrong() < self.agreed,
             Basis::FixedUrl => self.wrong() == 0 || 3 * self.wrong() < self.agreed,
-            Basis::OtherFolder => 3 * self.wrong() < self.agreed,
+            Basis::OtherFolder => self.wrong() == 0 && self.agreed > 0,
             Basis::ParameterFile => self.agreed > 0 && self.unknown <= self.agreed,
         }
     }

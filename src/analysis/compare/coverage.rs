@@ -5,21 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use crate::analysis::eval::{Child, Stack};
-use crate::analysis::report::{Coverage, Cure, Unchecked, UncheckedCode};
+use crate::analysis::report::{Coverage, Cure, Unchecked};
 use crate::analysis::rules::Update;
 use crate::analysis::text::digest;
-
-/// Whether an entry leaves a whole seam unjudged. The others concern one value, or the order of a deploy.
-fn hides_a_seam(code: &UncheckedCode) -> bool {
-    use UncheckedCode::{ConfigDependencyAbsent, ExportValueUnknown, NoPlan, ParameterValueUnknown, ToolValueUnknown};
-    !matches!(code, ConfigDependencyAbsent | ExportValueUnknown | NoPlan | ParameterValueUnknown | ToolValueUnknown)
-}
 
 pub(super) fn coverage(update: Update<'_>, unchecked: &[Unchecked]) -> Coverage {
     let mut gaps: BTreeMap<&str, Vec<&Unchecked>> = BTreeMap::new();
     unchecked
         .iter()
-        .filter(|entry| hides_a_seam(&entry.code))
+        .filter(|entry| entry.hides_seam)
         .for_each(|entry| gaps.entry(&entry.stack).or_default().push(entry));
     let mut coverage = Coverage { stacks: update.head.stacks.len(), ..Coverage::default() };
     let (mut changed, mut in_sight) = (BTreeSet::new(), BTreeSet::new());

@@ -85,9 +85,7 @@ fn report(base: Option<&Side>, head: &Side, outside: &Outside, context: &Context
     }
 
     let mut report = outcome::report(update, judgment, &head.config, context).map_err(refusal)?;
-    if let Some(first) = report.plan.first_mut() {
-        first.remarks.extend(stored.and_then(|stored| stored.plan_remark()));
-    }
+    stored.iter().for_each(|stored| stored.qualify_plan(&mut report.plan));
     report.unchecked.extend(head.assembly.unchecked.iter().cloned().chain(pairing.absent));
     for name in &base.assembly.empty_artifacts {
         let reason =

@@ -240,7 +240,9 @@ impl<'a> Evaluation<'a> {
         }
         Ok(match unmatched {
             _ if is_decided => Child::Present(stacks.remove(0)),
-            Some((url, candidates)) if stacks.is_empty() => Child::Absent { url, candidates },
+            Some((written, candidates)) if stacks.is_empty() => {
+                Child::Absent { url: properties.url.clone(), written, candidates }
+            }
             _ => Child::Undecided(stacks),
         })
     }

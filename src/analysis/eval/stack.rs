@@ -80,7 +80,9 @@ pub enum Child {
     Undecided(Vec<Arc<Stack>>),
     /// The URL leads to no single file of the artifact, though it may mean one of the candidates.
     Absent {
-        url: String,
+        url: Value,
+        /// One value of `url`, with its unknown parts written as in `Fn::Sub`.
+        written: String,
         candidates: Vec<String>,
     },
     /// A StackSet's `TemplateBody` is unknown, or does not parse.

@@ -82,12 +82,21 @@ pub struct Unchecked {
     pub code: UncheckedCode,
     pub stack: String,
     pub reason: String,
+    /// A whole seam goes unjudged, and not just one value or the order of a deploy.
+    pub hides_seam: bool,
     pub cure: Option<Cure>,
 }
 
 impl Unchecked {
     pub fn new(code: UncheckedCode, stack: impl Into<String>, reason: String) -> Self {
-        Self { code, stack: stack.into(), reason, cure: None }
+        use UncheckedCode::{
+            ConfigDependencyAbsent, ExportValueUnknown, NoPlan, ParameterValueUnknown, ToolValueUnknown,
+        };
+        let hides_seam = !matches!(
+            code,
+            ConfigDependencyAbsent | ExportValueUnknown | NoPlan | ParameterValueUnknown | ToolValueUnknown
+        );
+        Self { code, stack: stack.into(), reason, hides_seam, cure: None }
     }
 
     pub fn cured_by(self, cure: Cure) -> Self {

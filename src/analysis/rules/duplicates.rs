@@ -120,6 +120,10 @@ fn clash(update: Update<'_>, one: &Export, other: &Export) -> Budgeted<Match> {
         _ if ours.label == theirs.label => Match::No,
         _ if ours.environment.is_known() || are_configured => Match::Certain,
         (Declared::Cdk(_), Declared::Cdk(_)) => Match::certain_if(update.head.declares_order(&one.stack, &other.stack)),
+        // Two roots that nest one template may be two ways to deploy it.
+        _ if ours.is_presumed() && one.stack.document().source.path == other.stack.document().source.path => {
+            Match::Possible
+        }
         _ if ours.is_presumed() && theirs.is_presumed() => {
             Match::certain_if(!look_like_alternatives(&one.stack, &other.stack))
         }

@@ -62,7 +62,7 @@ pub fn unresolved(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
 }
 
 /// The config entry that fills in the unknown parts of a name, if there is one.
-fn cure_for_name(stack: &Stack, name: &Value) -> Option<Cure> {
+pub fn cure_for_name(stack: &Stack, name: &Value) -> Option<Cure> {
     let root = stack.root();
     let mut parameters = BTreeSet::new();
     let mut needs_name = false;

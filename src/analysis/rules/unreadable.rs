@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::draft::Draft;
+use super::imports::cure_for_name;
 use super::judgment::Judgment;
 use crate::analysis::budget::Budgeted;
 use crate::analysis::eval::{Child, Stack, Value};
+use crate::analysis::files::split_path;
 use crate::analysis::limits;
 use crate::analysis::report::catalogue::TEMPLATE_CIRCULAR;
 use crate::analysis::report::{Cure, Unchecked, UncheckedCode};
@@ -35,7 +37,12 @@ fn list_unexpanded(stack: &Stack, judgment: &mut Judgment) {
             true => (UncheckedCode::LoopUnknown, format!("The items of the loop in {entry} are not known.")),
             false => (UncheckedCode::Include, format!("What {} puts into {entry} cannot be seen.", quoted(node.key()))),
         };
-        judgment.list(Unchecked::new(code, &stack.name, reason).cured_by(cure()));
+        let is_inside_resource = matches!(node.path()[..], [section, resource, _, ..]
+            if section.key() == "Resources" && stack.nesting(resource.key()).is_none());
+        judgment.list(Unchecked {
+            hides_seam: !is_inside_resource,
+            ..Unchecked::new(code, &stack.name, reason).cured_by(cure())
+        });
     }
 }
 
@@ -72,31 +79,39 @@ fn condition_cycles(stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()>
 pub fn list_unseen_children(stack: &Stack, judgment: &mut Judgment) {
     for nesting in &stack.nestings {
         let id = quoted(stack.node(nesting.resource).key());
-        let (code, reason, cure) = match &nesting.child {
-            Child::Absent { url, candidates } => {
+        let (reason, cure) = match &nesting.child {
+            Child::Absent { url: Value::Map(application), .. } => {
+                let application = quoted(Value::Map(application.clone()));
+                (format!("{id} is an application of the Serverless Application Repository: {application}."), None)
+            }
+            Child::Absent { url, written, candidates } => {
                 let (why, cure) = match &candidates[..] {
-                    [] => ("is not in the artifact".to_owned(), Cure::upload_nested(url)),
+                    [] if split_path(written).1.contains('}') => ("is not known".to_owned(), cure_for_name(stack, url)),
+                    [] => ("is not in the artifact".to_owned(), Some(Cure::upload_nested(written))),
                     [only] => (
-                        format!("is not known, since {} has its name but does not fit it", quoted(only)),
-                        Cure::map_url(url, only),
+                        format!("is in doubt, since {} has its name but does not fit", quoted(only)),
+                        Some(Cure::map_url(written, only)),
                     ),
-                    [first, ..] => {
-                        (format!("is not known, since {} fit alike", series(candidates)), Cure::map_url(url, first))
-                    }
+                    [first, ..] => (
+                        format!("is in doubt, since {} fit alike", series(candidates)),
+                        Some(Cure::map_url(written, first)),
+                    ),
                 };
-                let reason = format!(
-                    "The template of {id} {why}: {}. The config's `templates` can map its URL to a folder.",
-                    quoted(url)
-                );
-                (UncheckedCode::NestedTemplateAbsent, reason, cure)
+                (
+                    format!(
+                        "The template of {id} {why}: {}. The config's `templates` can map its URL to a folder.",
+                        quoted(written)
+                    ),
+                    cure,
+                )
             }
             Child::UnreadableBody => {
                 let reason = format!("The `TemplateBody` of {id} is no template that can be read here.");
-                (UncheckedCode::NestedTemplateAbsent, reason, Cure::processed(&stack.document().source.path))
+                (reason, Some(Cure::processed(&stack.document().source.path)))
             }
             _ => continue,
         };
-        judgment.list(Unchecked::new(code, &stack.name, reason).cured_by(cure));
+        judgment.list(Unchecked { cure, ..Unchecked::new(UncheckedCode::NestedTemplateAbsent, &stack.name, reason) });
     }
 }
 

@@ -48,7 +48,9 @@ pub fn all(reading: &Reading<'_>, assemblies: &BTreeSet<&str>) -> Vec<ParameterF
         !assemblies.contains(split_path(path).0) && !path.ends_with(".toml") && may_be_parameter_file(source.text())
     });
     let read = |path: &String| {
-        let arguments = arguments(&*reading.artifact.document(path).ok()?)?;
+        let mut arguments = arguments(&*reading.artifact.document(path).ok()?)?;
+        // Such a file is often a sample, with blanks for its user to fill in.
+        arguments.values_mut().for_each(|argument| drop(argument.text.take_if(|text| text.is_empty())));
         Some(ParameterFile { path: path.clone(), artifact_key: reading.artifact_key, arguments })
     };
     files.filter_map(|(path, _)| read(path)).collect()
@@ -144,7 +146,14 @@ impl<'a> Index<'a> {
             [folder, parent(folder)].into_iter().find_map(|folder| self.by_folder.get(&(file.artifact_key, folder)));
         let beside = beside.filter(|beside| beside.len() <= MOST_CANDIDATES).cloned().unwrap_or_default();
         let both: Vec<_> = named.iter().copied().filter(|at| beside.contains(at)).collect();
-        let candidates = [both, named, beside].into_iter().find(|found| !found.is_empty()).unwrap_or_default();
+        // A longer name, such as `shop-new-vpc-parameters`, means some template that it does not fit.
+        let is_bare =
+            words(split_path(without_extension(&file.path)).1).iter().filter(|word| !word.starts_with("param")).count()
+                <= 1;
+        let candidates = [both, named, if is_bare { beside } else { Vec::new() }]
+            .into_iter()
+            .find(|found| !found.is_empty())
+            .unwrap_or_default();
         if candidates.len() <= MOST_CANDIDATES { candidates } else { Vec::new() }
     }
 }
