@@ -73,3 +73,50 @@ fn a_rain_module_is_no_stack() {
         .finds(&[])
         .unchecked(&["include"]);
 }
+
+const TOPIC: &str = "Resources:\n  Topic:\n    Type: AWS::SNS::Topic\n";
+
+#[test]
+fn a_template_that_starts_past_the_limit_is_refused_and_other_large_files_are_not() {
+    let padding = format!("#{}\n", " ".repeat(17 << 20));
+    let with = |text: &str| new(&[("net.yaml", "")]).file("head/late.yaml", format!("{padding}{text}"));
+    with(TOPIC).is_refused(&["head/late.yaml", "larger than 16 MiB"]);
+    with("a: b").passes();
+}
+
+#[test]
+fn a_space_that_is_none_is_named_where_it_breaks_the_structure() {
+    let with = |text: &str| new(&[("net.yaml", "")]).file("head/app.yml", text);
+    let pasted = TOPIC.replace("Type: ", "Type:\u{a0}");
+    for (text, line, cause) in [
+        (pasted.clone(), 3, "no-break space"),
+        (pasted + "    Properties: {}\n", 3, "no-break space"),
+        (format!("Description: a\u{a0}b\n{}", TOPIC.replace("  ", "\u{a0}\u{a0}")), 3, "no-break space"),
+        (format!("{TOPIC}Outputs:\n  A:\n    Value: a\n    Export:\n      Name:\u{2009}a\n"), 8, "U+2009"),
+        (format!("\n\u{200b}{TOPIC}"), 2, "invisible"),
+        (TOPIC.replace("Type: ", "Type:"), 2, "the space after each colon"),
+    ] {
+        with(&text).is_refused(&[&format!("head/app.yml:{line}"), cause]);
+    }
+    assert_eq!(
+        with(&format!("Description: |\n  Note:\u{a0}a\n  \u{a0}b\n# a\u{a0}b\n{TOPIC}")).passes().0["stacks"],
+        2
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn each_folder_is_read_once_however_many_links_lead_to_it() {
+    let parent = "Resources: {C: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: 23/a/b/child.yaml}}}";
+    let linked = new(&[("root.yaml", parent), ("25/child.yaml", "Parameters: {P: {Type: String}}")]);
+    let link =
+        |target: &str, path: &str| std::os::unix::fs::symlink(target, linked.path(&format!("head/{path}"))).unwrap();
+    for number in 0..25 {
+        std::fs::create_dir(linked.path(&format!("head/{number}"))).unwrap();
+        ["a", "b"].into_iter().for_each(|name| link(&format!("../{}", number + 1), &format!("{number}/{name}")));
+    }
+    [("self", "self"), ("self.yaml", "self.yaml"), (".", "here"), ("gone", "dangling.yaml")]
+        .into_iter()
+        .for_each(|(target, path)| link(target, path));
+    assert_eq!(linked.finds(&["error nested-parameter-missing root/C P"]).0["stacks"], 2);
+}

@@ -73,6 +73,12 @@ impl Change {
         self.base(path, text).head(path, text)
     }
 
+    /// A file that is no template. A side on which it is empty lacks it.
+    pub fn tool_file(self, path: &str, text: &str) -> Self {
+        let sides = [("base", side(text, 0)), ("head", side(text, 1))].into_iter().filter(|(_, text)| !text.is_empty());
+        sides.fold(self, |change, (side, text)| change.file(&format!("{side}/{path}"), text))
+    }
+
     pub fn config(mut self, text: &str) -> Self {
         self.arguments.extend(["--config", "head.yml"].map(str::to_owned));
         if text.contains('«') {
@@ -105,12 +111,20 @@ impl Change {
     }
 
     pub fn run(&self) -> std::process::Output {
+        self.run_as("json")
+    }
+
+    pub fn printed_as(&self, format: &str) -> String {
+        String::from_utf8(self.run_as(format).stdout).unwrap()
+    }
+
+    fn run_as(&self, format: &str) -> std::process::Output {
         let program = env!("CARGO_BIN_EXE_stackseam");
         let mut command = Command::new(if self.is_confined { "sh" } else { program });
         if self.is_confined {
             command.args(["-c", r#"ulimit -v 400000 && ulimit -s 2048 && exec "$0" "$@""#, program]);
         }
-        command.current_dir(&self.folder).args(["check", "--format", "json"]).args(&self.arguments).output().unwrap()
+        command.current_dir(&self.folder).args(["check", "--format", format]).args(&self.arguments).output().unwrap()
     }
 
     #[track_caller]
@@ -173,6 +187,14 @@ impl Report {
         let mut found: Vec<_> = entries.map(|entry| entry["code"].as_str().unwrap()).collect();
         found.dedup();
         assert_eq!(found, codes, "{}", self.0["unchecked"]);
+        self
+    }
+
+    /// Asserts the first finding's primary location, as `FILE:LINE`.
+    #[track_caller]
+    pub fn at(self, expected: &str) -> Self {
+        let location = &self.0["findings"][0]["locations"][0];
+        assert_eq!(format!("{}:{}", location["file"].as_str().unwrap(), location["line"]), expected);
         self
     }
 

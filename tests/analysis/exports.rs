@@ -223,3 +223,12 @@ fn a_command_names_each_template_by_a_path_that_works_where_the_check_ran() {
     assert!(zipped["command"].as_str().unwrap().ends_with("--template-file net.yaml"));
     assert!(zipped["remarks"].to_string().contains("relative to the contents of `head.zip`"), "{zipped}");
 }
+
+#[test]
+fn an_attribute_that_is_always_too_long_cannot_be_exported() {
+    let cluster =
+        |outputs: &str| new(&[("eks.yaml", &format!("Resources: {{C: {{Type: AWS::EKS::Cluster}}}}\n{outputs}"))]);
+    cluster(&exporter("ca", "!GetAtt C.CertificateAuthorityData")).finds(&["error export-value-invalid eks Out"]);
+    cluster(&exporter("at", "!GetAtt C.Endpoint")).passes();
+    cluster("Outputs: {Out: {Value: !GetAtt C.CertificateAuthorityData}}").passes();
+}

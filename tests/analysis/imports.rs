@@ -110,6 +110,17 @@ fn stacks_that_import_from_each_other_form_a_cycle() {
 }
 
 #[test]
+fn a_cycle_with_one_deployed_export_passes_in_the_right_order() {
+    let a = importer("b") + &format!("«¦{}»", exporter("a", "a"));
+    let b = format!("«¦{}»", importer("a")) + &exporter("b", "b");
+    let cycle = || change(&[("a.yaml", &a), ("b.yaml", &b)]);
+    cycle().finds(&["warning import-cycle a a"]).says("if `a` deploys before `b`");
+    cycle()
+        .config("stacks: [{template: a.yaml, depends_on: b}, {template: b.yaml}]")
+        .finds(&["warning import-cycle a a", "error import-order b a"]);
+}
+
+#[test]
 fn a_parent_reads_only_outputs_that_its_child_has() {
     let reading = |read: &str, child: &str| {
         let root = format!(

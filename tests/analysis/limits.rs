@@ -136,3 +136,28 @@ fn too_many_imports_get_a_reason_in_place_of_a_plan() {
         .finds(&["error export-renamed net old"])
         .unchecked(&["no-plan"]);
 }
+
+#[test]
+fn a_config_cannot_multiply_its_dependencies() {
+    let repeated = |stacks: usize, names: usize| {
+        let entry = format!("  - &s {{template: net.yaml, name: a, depends_on: [{}]}}\n", "a,".repeat(names));
+        new(&[("net.yaml", "")]).config(&format!("stacks:\n{entry}{}", "  - *s\n".repeat(stacks - 1)))
+    };
+    assert_eq!(repeated(200, 900).passes().0["stacks"], 200);
+    repeated(1_100, 1).is_refused(&["wait for each other more than 1000000 times"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_config_that_never_ends_is_refused() {
+    new(&[("net.yaml", "")])
+        .arguments("--head head --config /dev/zero")
+        .is_refused(&["/dev/zero", "larger than 1 MiB"]);
+}
+
+#[test]
+fn a_samconfig_cannot_multiply_its_values() {
+    let files = new(&[("template.yaml", "")])
+        .file("head/samconfig.toml", "[a.deploy.parameters]\nparameter_overrides = 'file://loop.yaml'");
+    files.file("head/loop.yaml", "- file://loop.yaml\n".repeat(30)).is_refused(&["more than 1000000 parameter values"]);
+}

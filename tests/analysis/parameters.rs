@@ -129,6 +129,14 @@ fn a_default_meets_its_own_constraints() {
 }
 
 #[test]
+fn a_list_that_is_allowed_as_a_whole_proves_no_error() {
+    let verbs =
+        |default: &str| declaring(&format!("CommaDelimitedList, Default: '{default}', AllowedValues: ['GET,HEAD']"));
+    verbs("GET, HEAD").finds(&[]).unchecked(&["parameter-value-unknown"]);
+    verbs("GET,PUT").finds(&["error parameter-value-invalid app P"]);
+}
+
+#[test]
 fn a_hidden_value_stays_out_of_the_message() {
     declaring("String, NoEcho: true, Default: hunter2, MinLength: 9").report().says("The default for `P` is below");
 }

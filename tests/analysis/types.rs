@@ -124,3 +124,19 @@ fn a_template_has_at_most_200_outputs_and_200_parameters() {
         with(201).finds(&[&format!("error quota-exceeded app {section}")]);
     }
 }
+
+#[test]
+fn no_function_makes_a_string_of_a_numeric_attribute() {
+    let output = |value: &str| {
+        new(&[(
+            "db.yaml",
+            &format!("Resources: {{Db: {{Type: AWS::MemoryDB::Cluster}}}}\nOutputs: {{Out: {{Value: {value}}}}}"),
+        )])
+    };
+    let report = output("!GetAtt Db.ClusterEndpoint.Port").finds(&["warning output-not-string db Out"]);
+    assert!(report.0["findings"][0]["fix"].as_str().unwrap().starts_with("Use the parameter or the literal"));
+    for value in ["!Sub ':${Db.ClusterEndpoint.Port}'", "!Join [':', [a, !GetAtt Db.ClusterEndpoint.Port]]"] {
+        output(value).finds(&["warning string-expected db Db.ClusterEndpoint.Port"]);
+    }
+    output("!Sub '${Db.ClusterEndpoint.Address}'").passes();
+}

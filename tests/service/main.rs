@@ -6,6 +6,7 @@ mod appearance;
 mod bases;
 mod browser;
 mod derived;
+mod estates;
 mod fake;
 mod faults;
 mod lifecycle;

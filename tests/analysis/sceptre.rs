@@ -1,0 +1,119 @@
+//! Stacks that Sceptre's configs declare.
+
+use crate::change::{Change, change, exporter, importer};
+use crate::tools::{network, service};
+
+const SOURCE: &str = "Parameters: {Source: {Type: String}}";
+const RENAMED_OUTPUT: &str = "Outputs: {«Arn¦Topic»: {Value: a}}";
+
+/// Each stack is a template, and what its config has besides.
+fn project(stacks: &[(&str, &str, &str)]) -> Change {
+    let group = change(&[]).tool_file("infra/config/config.yaml", "project_code: shop\nregion: eu-west-1\n");
+    stacks.iter().fold(group, |change, (name, template, config)| {
+        change.both(&format!("infra/templates/{name}.yaml"), template).tool_file(
+            &format!("infra/config/prod/{name}.yaml"),
+            &format!("template:\n  path: {name}.yaml\n{config}\n"),
+        )
+    })
+}
+
+#[test]
+fn a_stack_gets_its_name_region_and_its_groups_values() {
+    let report = project(&[("net", &network("«vpc¦id»"), ""), ("app", &service("«vpc¦id»"), "stack_name: till")])
+        .tool_file("infra/config/prod/config.yaml", "parameters: {Env: prod}")
+        .finds(&["error export-renamed shop-prod-net prod-vpc"])
+        .says("`till`");
+    assert_eq!(report.0["findings"][0]["environment"], "unknown-account/eu-west-1");
+}
+
+#[test]
+fn a_stacks_parameters_replace_its_groups_unless_they_are_merged() {
+    let net = |config: &str| {
+        project(&[("net", &network("«vpc¦id»"), config)])
+            .tool_file("infra/config/prod/config.yaml", "parameters: {Env: prod}")
+    };
+    net("parameters: {Value: b}").finds(&["warning export-renamed shop-prod-net ${Env}-vpc"]);
+    net("parameters: {Value: b}\nparameters_inheritance: merge")
+        .finds(&["warning export-renamed shop-prod-net prod-vpc"]);
+}
+
+#[test]
+fn an_output_that_a_resolver_reads_must_stay() {
+    let reading = |config: &str| project(&[("events", RENAMED_OUTPUT, ""), ("app", SOURCE, config)]);
+    for read in [
+        "!stack_output prod/events.yaml::Arn",
+        "[!stack_output prod/events::Arn]",
+        "!stack_output_external shop-prod-events::Arn",
+    ] {
+        reading(&format!("parameters:\n  Source: {read}"))
+            .finds(&["error output-missing shop-prod-app Arn"])
+            .at("infra/config/prod/app.yaml:4");
+    }
+    reading("parameters:\n  Source: !stack_output prod/events.yaml::«Arn¦Topic»").passes();
+    reading("parameters:\n  Source: !stack_output_external other::Arn").finds(&[]).unchecked(&["stack-output-unseen"]);
+    reading("parameters:\n{% if var.on %}\n  Source: !stack_output prod/events.yaml::Arn\n{% endif %}")
+        .finds(&["warning output-missing shop-prod-app Arn"]);
+}
+
+#[test]
+fn a_stack_whose_template_is_rendered_still_reads() {
+    project(&[("events", RENAMED_OUTPUT, "")])
+        .tool_file(
+            "infra/config/prod/app.yaml",
+            "template_path: app.j2\nsceptre_user_data:\n  a: !stack_output prod/events.yaml::Arn",
+        )
+        .finds(&["error output-missing shop-prod-app Arn"])
+        .unchecked(&["tool-template-absent"]);
+}
+
+#[test]
+fn sceptre_hands_on_what_the_template_lacks() {
+    let passing = |config: &str| project(&[("app", "Parameters: {«A: {Type: String, Default: a}¦»}", config)]);
+    passing("parameters: {A: b}").finds(&["error parameter-unknown shop-prod-app A"]);
+    passing("parameters: {«A: b¦»}").passes();
+    passing("parameters: {A: null}").passes();
+    for doubtful in [
+        "parameters:\n  A: {{ var.a }}",
+        "parameters:\n{% if var.a %}\n  A: b\n{% endif %}",
+        "parameters: {A: b}\nignore: true",
+    ] {
+        passing(doubtful).finds(&["warning parameter-unknown shop-prod-app A"]);
+    }
+}
+
+#[test]
+fn what_jinja_and_resolvers_give_is_unknown() {
+    let template = "Parameters: {A: {Type: Number}}";
+    for config in [
+        "parameters:\n  A: {{ var.a | default('x') }}",
+        "parameters:\n  A: !environment_variable A",
+        "parameters:\n  {{ stack_group_config.shared }}",
+        "parameters:\n{% for key in var.keys %}\n  {{ key }}: x\n{% endfor %}",
+        "parameters:\n{% if var.a %}\n  A: 1\n{% else %}\n  A: many\n{% endif %}",
+        "{% include 'shared.yaml' %}",
+    ] {
+        project(&[("app", template, config)]).arguments("--head head").finds(&[]).unchecked(&["tool-value-unknown"]);
+    }
+    project(&[("app", template, "{# a\nremark #}\nparameters:\n  A: many\nstack_tags:\n  {{ tags }}")])
+        .arguments("--head head")
+        .finds(&["error parameter-value-invalid shop-prod-app A"])
+        .at("infra/config/prod/app.yaml:6");
+}
+
+#[test]
+fn a_new_import_needs_a_dependency_in_a_folder_that_has_any() {
+    let (net, app) = (format!("«¦{}»", exporter("vpc", "a")), format!("«¦{}»", importer("vpc")));
+    let after = |stack: &str| {
+        project(&[("net", &net, ""), ("dns", "", ""), ("app", &app, &format!("dependencies: [prod/{stack}.yaml]"))])
+    };
+    after("net").passes();
+    after("dns").finds(&["error import-order shop-prod-app vpc"]);
+}
+
+#[test]
+fn another_programs_config_folder_is_no_project() {
+    change(&[("app.yaml", "")])
+        .tool_file("config/mail.yaml", "template:\n  path: welcome.html\nparameters: {a: b}")
+        .tool_file("config/theme.yaml", "template: dark")
+        .passes();
+}
