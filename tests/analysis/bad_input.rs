@@ -94,6 +94,7 @@ fn a_space_that_is_none_is_named_where_it_breaks_the_structure() {
         (format!("Description: a\u{a0}b\n{}", TOPIC.replace("  ", "\u{a0}\u{a0}")), 3, "no-break space"),
         (format!("{TOPIC}Outputs:\n  A:\n    Value: a\n    Export:\n      Name:\u{2009}a\n"), 8, "U+2009"),
         (format!("\n\u{200b}{TOPIC}"), 2, "invisible"),
+        (TOPIC.replace("Topic\n", "Topic\u{a0}\n"), 3, "no-break space"),
         (TOPIC.replace("Type: ", "Type:"), 2, "the space after each colon"),
     ] {
         with(&text).is_refused(&[&format!("head/app.yml:{line}"), cause]);

@@ -75,6 +75,11 @@ fn two_artifacts_with_a_template_yaml_are_two_stacks() {
     services(both)
         .config("stacks: [{template: net/template.yaml, name: core}]")
         .finds(&["error export-renamed core vpc"]);
+    let scaffolded = |name: &str, import: &str| importer(import) + &exporter(name, "a");
+    services(both)
+        .both("net/template.yaml", &scaffolded("«vpc¦id»", "dns"))
+        .both("app/template.yaml", &scaffolded("app", "«vpc¦id»"))
+        .finds(&["error export-renamed net/template vpc"]);
     services("--base base/net --base base/app --head head/net").finds(&["error export-renamed template vpc"]);
 }
 

@@ -200,3 +200,49 @@ fn a_child_that_a_default_switches_off_exports_nothing() {
     ])
     .passes();
 }
+
+#[test]
+fn the_other_faults_of_such_a_child_are_warnings() {
+    let root = switched(", Default: standby", "{}", "");
+    change(&[
+        ("root.yaml", &root),
+        ("child.yaml", &format!("«{}¦»", exporter("vpc", "a"))),
+        ("app.yaml", &importer("vpc")),
+    ])
+    .finds(&["warning export-removed root/Child vpc"]);
+    change(&[("root.yaml", &root), ("child.yaml", "Outputs: {Out: {Value: «a¦[a]»}}")])
+        .finds(&["warning output-not-string root/Child Out"]);
+}
+
+#[test]
+fn a_file_that_the_condition_rules_out_is_not_judged() {
+    for (mode, url) in [(", Default: standby", "!Sub '${Mode}.yaml'"), ("", "!FindInMap [Files, !Ref Mode, Path]")] {
+        let files = "Mappings: {Files: {primary: {Path: child.yaml}, standby: {Path: standby.yaml}}}";
+        let root = switched(mode, "{}", files).replace("TemplateURL: child.yaml", &format!("TemplateURL: {url}"));
+        new(&[("root.yaml", &root), ("child.yaml", ""), ("standby.yaml", "Parameters: {P: {Type: String}}")]).passes();
+    }
+}
+
+#[test]
+fn a_new_match_needs_some_names_to_agree() {
+    let root = parent("!Sub ${Site}/templates/vpc.yaml", "{Zones: a, Cidr: b}");
+    change(&[("root.yaml", &root)])
+        .head("tools/templates/vpc.yaml", "Parameters: {Label: {Type: String}}")
+        .finds(&[])
+        .unchecked(&["nested-template-absent"]);
+}
+
+#[test]
+fn a_version_that_the_deploy_passes_pins_nothing() {
+    nesting("!Sub https://ours.test/${Site}/stacks/db.yaml")
+        .config("stacks: [{template: root.yaml, parameters: {Site: 1.4.0}}]")
+        .finds(&MISSING);
+}
+
+#[test]
+fn a_deployed_child_whose_url_is_packaged_moves_no_export() {
+    change(&[("root.yaml", &parent("«https://b.test/0a1b.template¦db.yaml»", "{}")), ("app.yaml", &importer("vpc"))])
+        .base("deployed-db.yaml", &exporter("vpc", "a"))
+        .head("db.yaml", &exporter("vpc", "a"))
+        .passes();
+}

@@ -1,6 +1,6 @@
 //! Parameter files, which the config or only their names tie to a template.
 
-use crate::change::{Change, change, importer};
+use crate::change::{Change, change, exporter, importer};
 use crate::tools::network;
 
 const SHAPES: [&str; 4] = [
@@ -71,4 +71,18 @@ fn the_config_may_pass_what_the_template_lacks() {
     change(&[("app.yaml", "Parameters: {«A¦B»: {Type: String, Default: a}}")])
         .config("stacks: [{template: app.yaml, parameters: {A: b}}]")
         .finds(&["warning parameter-unknown app A"]);
+}
+
+#[test]
+fn a_guess_hides_no_export_that_goes() {
+    let net =
+        format!("Parameters: {{Env: {{Type: String, Default: prod}}}}\n«{}¦»", exporter("!Sub '${Env}-vpc'", "a"));
+    let dropped = || change(&[("net.yaml", &net), ("app.yaml", &importer("prod-vpc"))]);
+    dropped()
+        .tool_file("net-old.json", r#"«["Env=prod", "Size=1"]¦»"#)
+        .tool_file("net-new.json", r#"«¦["Env=prod"]»"#)
+        .finds(&["error export-removed net prod-vpc"]);
+    dropped()
+        .tool_file("net-sample.json", r#"["Env=demo"]"#)
+        .finds(&["warning export-removed net demo-vpc", "warning export-removed net prod-vpc"]);
 }

@@ -104,9 +104,10 @@ fn what_jinja_and_resolvers_give_is_unknown() {
 fn a_new_import_needs_a_dependency_in_a_folder_that_has_any() {
     let (net, app) = (format!("«¦{}»", exporter("vpc", "a")), format!("«¦{}»", importer("vpc")));
     let after = |stack: &str| {
-        project(&[("net", &net, ""), ("dns", "", ""), ("app", &app, &format!("dependencies: [prod/{stack}.yaml]"))])
+        project(&[("net", &net, ""), ("dns", "", ""), ("app", &app, &format!("dependencies:\n  - prod/{stack}.yaml"))])
     };
     after("net").passes();
+    after("{{ var.first }}").passes();
     after("dns").finds(&["error import-order shop-prod-app vpc"]);
 }
 
@@ -116,4 +117,43 @@ fn another_programs_config_folder_is_no_project() {
         .tool_file("config/mail.yaml", "template:\n  path: welcome.html\nparameters: {a: b}")
         .tool_file("config/theme.yaml", "template: dark")
         .passes();
+}
+
+#[test]
+fn what_a_stack_overrides_or_clears_is_neither_passed_nor_read() {
+    let group = "parameters:\n  Source: !stack_output prod/events.yaml::Arn";
+    let app = |template: &str, config: &str| {
+        project(&[("events", RENAMED_OUTPUT, "parameters:"), ("app", template, config)])
+            .tool_file("infra/config/prod/config.yaml", group)
+    };
+    app(SOURCE, "parameters_inheritance: merge\nparameters: {Source: a}").passes();
+    app(SOURCE, "").finds(&["error output-missing shop-prod-app Arn"]);
+}
+
+#[test]
+fn a_group_that_cannot_be_read_leaves_name_and_region_unknown() {
+    for (group, code) in [("region: [", "tool-file-unreadable"), ("{% include 'more.yaml' %}", "tool-value-unknown")] {
+        let report = project(&[("net", &exporter("vpc", "a"), ""), ("app", &importer("vpc"), "")])
+            .tool_file("infra/config/prod/config.yaml", &format!("«region: us-east-1\nproject_code: till¦{group}»"))
+            .finds(&[]);
+        assert_eq!(report.0["unchecked"][0]["code"], code);
+    }
+}
+
+#[test]
+fn a_config_that_is_read_from_must_stay() {
+    project(&[("app", SOURCE, "parameters:\n  Source: !stack_output prod/events.yaml::Arn")])
+        .both("infra/templates/a.yaml", "Outputs: {Arn: {Value: a}}")
+        .base("infra/templates/events.yaml", "Outputs: {Arn: {Value: a}}")
+        .tool_file("infra/config/prod/events.yaml", "«template_path: events.yaml¦»")
+        .finds(&["error output-missing shop-prod-app Arn"]);
+}
+
+#[test]
+fn one_name_is_surely_exported_twice_only_under_one_role() {
+    let export = format!("«¦{}»", exporter("vpc", "a"));
+    let twice =
+        |role: &str| project(&[("a", &export, "sceptre_role: one"), ("b", &export, &format!("sceptre_role: {role}"))]);
+    twice("one").finds(&["error export-duplicate shop-prod-b vpc"]);
+    twice("two").finds(&["warning export-duplicate shop-prod-b vpc"]);
 }

@@ -154,7 +154,12 @@ fn the_config_wins_over_a_tools_file() {
     let net = || {
         sam("samconfig.toml", "[default.deploy.parameters]\nstack_name = 'sam-app'\nparameter_overrides = 'Env=dev'")
     };
-    net().config("stacks: [{template: net/template.yaml, name: net}]").finds(&["warning export-renamed net dev-vpc"]);
+    net()
+        .config("stacks: [{template: net/template.yaml, name: net}]")
+        .finds(&["warning export-renamed net ${Env}-vpc"]);
+    net()
+        .config("stacks: [{template: net/template.yaml, name: sam-app}]")
+        .finds(&["warning export-renamed sam-app dev-vpc"]);
     net()
         .config("stacks: [{template: net/template.yaml, parameters: {Env: qa}}]")
         .finds(&["warning export-renamed sam-app qa-vpc"]);
@@ -180,4 +185,58 @@ fn what_get_template_prints_is_a_base() {
     change(&[("app.yaml", "")])
         .file("base/net.json", broken.to_string())
         .is_refused(&["base/net.json:1", "not valid YAML"]);
+}
+
+#[test]
+fn the_config_may_list_one_of_a_templates_stacks() {
+    change(&[("template.yaml", &exporter("!Sub '${AWS::StackName}-«vpc¦id»'", "a"))])
+        .tool_file("samconfig.toml", &environments("net"))
+        .config("stacks: [{template: template.yaml, name: dev-net, account: '111111111111'}]")
+        .finds(&["warning export-renamed dev-net dev-net-vpc", "warning export-renamed prod-net prod-net-vpc"]);
+    synced("«vpc¦id»", |text| text)
+        .config("stacks: [{template: cfn/net.yaml, name: core, parameters_file: sync/prod-net.yaml}]")
+        .finds(&[RENAMED[0], "error export-renamed core prod-vpc"]);
+}
+
+#[test]
+fn a_stack_whose_name_or_file_changes_is_never_deleted() {
+    let stacks = || change(&[("template.yaml", &exporter("vpc", "a")), ("app.yaml", &importer("vpc"))]);
+    let report = stacks()
+        .tool_file("samconfig.toml", "[default.deploy.parameters]\nstack_name = '«net¦core»'")
+        .finds(&["error export-moved net vpc"])
+        .unchecked(&["no-plan"]);
+    assert!(report.0["findings"][0]["fix"].as_str().unwrap().contains("keep its deployed name"));
+    let net = format!("Parameters: {{Size: {{Type: String}}}}\n{}", exporter("vpc", "a"));
+    let report = stacks()
+        .both("template.yaml", &net)
+        .tool_file("old.yaml", &format!("«{}¦»", deployment("template.yaml", "Size: 1")))
+        .tool_file("new.yaml", &format!("«¦{}»", deployment("template.yaml", "Size: 2")))
+        .finds(&["warning export-moved template vpc"]);
+    assert_eq!(report.0["plan"], json!([]));
+}
+
+#[test]
+fn a_placeholder_proves_no_invalid_value_and_no_value_is_quoted_from_the_file() {
+    let passing = |value: &str| {
+        change(&[("template.yaml", "Parameters: {Key: {Type: Number, NoEcho: true}}")]).tool_file(
+            "samconfig.toml",
+            &format!("[default.deploy.parameters]\nparameter_overrides = 'Key=«1¦{value}»'"),
+        )
+    };
+    for placeholder in ["${KEY}", "$KEY", "x-#{Key}#", "__KEY__", "%KEY%", "@@KEY@@", "<key>"] {
+        passing(placeholder).finds(&[]);
+    }
+    let printed = passing("hunter2").printed_as("text");
+    assert!(
+        printed.contains("is not a number") && printed.contains("samconfig.toml:2") && !printed.contains("hunter2"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn sams_build_is_no_second_stack() {
+    let template = "Parameters: {«¦A: {Type: String}»}";
+    change(&[("template.yaml", template), (".aws-sam/build/template.yaml", template)])
+        .tool_file("samconfig.toml", "[default.deploy.parameters]\nstack_name = 'app'\n«¦parameter_overrides = 'A=1'»")
+        .passes();
 }

@@ -97,6 +97,10 @@ pub struct Deployment {
     pub id: String,
     /// Such as a samconfig's environment. Stacks of two stages may well be in two accounts.
     pub stage: Option<String>,
+    /// What chooses the account, such as a profile. Where two differ, the stacks may be in two accounts.
+    pub credentials: Option<String>,
+    /// The file lists every stack that this one waits for, and the tool deploys it.
+    pub order_is_known: bool,
     pub arguments: BTreeMap<String, Argument>,
     /// The file is meant to list all that the deploy passes, and all of it could be read.
     pub is_complete: bool,
@@ -115,6 +119,8 @@ impl Deployment {
             file: file.to_owned(),
             id: file.to_owned(),
             stage: None,
+            credentials: None,
+            order_is_known: false,
             arguments: BTreeMap::new(),
             is_complete: false,
             may_pass_more: false,
@@ -123,9 +129,13 @@ impl Deployment {
         }
     }
 
+    pub fn may_be_in_other_account(&self, other: &Self) -> bool {
+        self.tool == other.tool && self.credentials != other.credentials && !(self.is_configured && other.is_configured)
+    }
+
     /// Sceptre launches the stacks of one folder side by side. A pipeline may take the folders in any order.
     pub fn is_launched_with(&self, other: &Self) -> bool {
-        [self, other].iter().all(|stack| stack.tool == Tool::Sceptre && stack.is_complete)
+        [self, other].iter().all(|stack| stack.order_is_known)
             && (split_path(&self.file).0, &self.stage) == (split_path(&other.file).0, &other.stage)
     }
 }

@@ -46,8 +46,7 @@ impl Evidence {
     /// Whether the guess holds with nothing else to go by. The contradictions may then be the very fault to report.
     pub fn suffices(self) -> bool {
         match self.basis {
-            Basis::OpenUrl => true,
-            Basis::FixedUrl => self.unknown < 2 || self.unknown <= self.agreed,
+            Basis::OpenUrl | Basis::FixedUrl => self.unknown < 2 || self.unknown <= self.agreed,
             Basis::OtherFolder | Basis::ParameterFile => self.fits(),
         }
     }
@@ -55,9 +54,9 @@ impl Evidence {
     /// Whether the two were surely written for each other. One slip in a long list does not speak against that.
     fn fits(self) -> bool {
         match self.basis {
-            Basis::OpenUrl => self.wrong() == 0 || self.wrong() < self.agreed,
+            Basis::OpenUrl => self.wrong() == 0 || self.wrong() < self.agreed || self.unknown == 0 && self.agreed > 0,
             Basis::FixedUrl => self.wrong() == 0 || 3 * self.wrong() < self.agreed,
-            Basis::OtherFolder => self.wrong() == 0 && self.agreed > 0,
+            Basis::OtherFolder => self.unknown == 0 && 3 * self.missing < self.agreed,
             Basis::ParameterFile => self.agreed > 0 && self.unknown <= self.agreed,
         }
     }
@@ -66,7 +65,7 @@ impl Evidence {
     pub(super) fn holds_given(self, base: Option<Self>, was_root: bool) -> bool {
         match base {
             Some(base) => base.fits() || self.wrong() == 0 && self.agreed > 0,
-            None if was_root && self.basis != Basis::OpenUrl => self.fits(),
+            None if was_root => self.fits() || self.basis == Basis::OpenUrl && self.unknown == 0,
             None => self.suffices(),
         }
     }

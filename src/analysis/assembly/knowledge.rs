@@ -11,28 +11,38 @@ use super::root::{Declared, ParameterValues, Root};
 pub fn share_deployments(base: &mut Vec<Root>, head: &mut Vec<Root>) {
     let has_tool = |root: &Root| root.deployment().is_some_and(|deployment| !deployment.is_configured);
     if base.iter().chain(&*head).any(has_tool) {
-        let spread = |bare: &[Root], other: &[Root]| -> Vec<Root> {
+        let spread = |bare: &[Root], other: &[Root], is_base: bool| -> Vec<Root> {
             let mut declared: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for root in other.iter().filter(|root| has_tool(root)) {
                 declared.entry((root.artifact_key, root.path())).or_default().push(root);
             }
             let stacks = |root: &Root| match declared.get(&(root.artifact_key, root.path())) {
                 Some(models) if matches!(root.declared, Declared::Nowhere) => {
-                    models.iter().filter_map(|model| modelled_on(root, model)).collect()
+                    models.iter().filter_map(|model| modelled_on(root, model, is_base)).collect()
                 }
                 _ => vec![root.clone()],
             };
             bare.iter().flat_map(stacks).collect()
         };
-        (*base, *head) = (spread(base, head), spread(head, base));
+        (*base, *head) = (spread(base, head, true), spread(head, base, false));
     }
 }
 
 /// A bare template as the model's tool deploys it. It gets the values, but no file that a finding could blame.
-fn modelled_on(bare: &Root, model: &Root) -> Option<Root> {
+fn modelled_on(bare: &Root, model: &Root, is_base: bool) -> Option<Root> {
     let known = model.deployment()?;
-    let deployment =
-        Deployment { id: known.id.clone(), stage: known.stage.clone(), ..Deployment::new(known.tool, &known.file) };
+    // A base that the App has stored may have had the very same file, with the very same faults.
+    let may_have_had_it = is_base && bare.artifact.bundle.workflow.is_some();
+    let deployment = match may_have_had_it {
+        true => known.clone(),
+        false => Deployment {
+            arguments: BTreeMap::new(),
+            reads: Vec::new(),
+            is_complete: false,
+            order_is_known: false,
+            ..known.clone()
+        },
+    };
     Some(Root {
         label: model.label.clone(),
         name: model.name.clone(),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::root::Root;
 use crate::analysis::files::split_path;
+use crate::analysis::template::Node;
 
 /// How many earlier templates of its path one is compared with.
 const MOST_COMPARED: usize = 50;
@@ -67,18 +68,32 @@ fn distinct_names(roots: Vec<&Root>) -> Vec<String> {
 /// What stays the same from one build of a template to another.
 struct Outline<'a> {
     entries: BTreeSet<(&'a str, Option<&'a str>)>,
-    imports: bool,
+    /// The names as they are written.
+    exports: BTreeSet<String>,
+    imports: BTreeSet<String>,
 }
 
 impl<'a> Outline<'a> {
     fn of(root: &'a Root) -> Self {
-        Self { entries: entries(root), imports: root.document.may_mention("Fn::ImportValue") }
+        let names = root.document.section("Outputs").filter_map(|output| output.get("Export")?.get("Name"));
+        let (exports, mut imports) = (names.map(|name| name.to_json().to_string()).collect(), BTreeSet::new());
+        let mut last = None;
+        root.document.root().walk(&mut |node| {
+            if node.key() == "Fn::ImportValue" && !last.is_some_and(|outer: Node<'_>| outer.contains(node.id())) {
+                imports.insert(node.to_json().to_string());
+                last = Some(node);
+            }
+        });
+        Self { entries: entries(root), exports, imports }
     }
 
     /// 1 if the two are alike, -1 if they are not, and 0 if one has nothing to go by.
     fn likeness(&self, other: &Self) -> isize {
         let shared = self.entries.intersection(&other.entries).count();
-        match self.imports == other.imports && 3 * shared >= 2 * self.entries.len().max(other.entries.len()) {
+        let are_linked = !self.imports.is_disjoint(&other.exports) || !self.exports.is_disjoint(&other.imports);
+        let is_like = self.imports.is_empty() == other.imports.is_empty()
+            && 3 * shared >= 2 * self.entries.len().max(other.entries.len());
+        match is_like && !are_linked {
             _ if self.entries.is_empty() || other.entries.is_empty() => 0,
             true => 1,
             false => -1,

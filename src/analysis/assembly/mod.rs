@@ -2,6 +2,7 @@
 
 mod artifact;
 mod assemble;
+mod configured;
 mod declared;
 mod deployment;
 mod environment;

@@ -67,7 +67,7 @@ fn by_known_end(artifact: &Artifact, around: &[String], url: &Url) -> Found {
     let Some(name) = steps.first() else { return Found::Nothing };
     let namesakes = artifact.paths_named(name);
     if namesakes.len() > MOST_NAMESAKES {
-        return Found::Several(namesakes[..2].to_vec());
+        return Found::Nothing;
     }
     // A template that seems to nest one around it rather names a namesake elsewhere. One that does not parse stays in,
     // so that its error is reported.
@@ -80,10 +80,12 @@ fn by_known_end(artifact: &Artifact, around: &[String], url: &Url) -> Found {
         let is_cut_here = first_is_cut && !path.starts_with('/') && shared + 1 == steps.len();
         let rest_fits = |next: &str| is_cut_here && (next.ends_with(steps[shared]) || steps[shared].contains('.'));
         let fits = shared == steps.len() || file.rsplit('/').nth(shared).is_none_or(rest_fits);
-        ((shared, fits), file)
+        // A hidden folder, such as `.aws-sam`, holds copies.
+        let is_hidden = |path: &str| path.split('/').any(|step| step.starts_with('.'));
+        ((shared, fits, is_hidden(file) == around.first().is_some_and(|root| is_hidden(root))), file)
     });
     let rated: Vec<_> = rated.collect();
-    let Some(best @ (shared, fits)) = rated.iter().map(|(rating, _)| *rating).max() else { return Found::Nothing };
+    let Some(best @ (shared, fits, _)) = rated.iter().map(|(rating, _)| *rating).max() else { return Found::Nothing };
     let mut files: Vec<_> =
         rated.into_iter().filter(|(rating, _)| *rating == best).map(|(_, file)| file.clone()).collect();
     if url.is_fixed && steps[shared..].iter().any(|step| is_release(step)) {

@@ -76,9 +76,10 @@ fn tool_location(draft: &Draft) -> Option<Location> {
 
 /// Adds excerpts, and what leads to the app's source.
 pub(super) fn explain(finding: &mut Finding, draft: &Draft, update: Update<'_>, checkout: Option<&str>) {
-    let templates = draft.locations.iter().map(|location| &location.stack.document().source);
-    let sources = draft.tool_line.iter().map(|(line, _)| &line.source).chain(templates);
-    for (location, source) in finding.locations.iter_mut().zip(sources) {
+    // A tool's file gets no excerpt, since the values in it may be secrets.
+    let in_templates = finding.locations.iter_mut().skip(draft.tool_line.iter().len());
+    for (location, source) in in_templates.zip(draft.locations.iter().map(|location| &location.stack.document().source))
+    {
         let first_line = location.line.saturating_sub(2).max(1);
         let lines = (first_line..first_line + EXCERPT_LINES).map_while(|number| source.line(number));
         location.excerpt = Excerpt { first_line, lines: lines.map(|line| shortened(line, EXCERPT_WIDTH)).collect() };

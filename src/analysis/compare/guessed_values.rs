@@ -15,22 +15,29 @@ fn guessed_file(draft: &Draft) -> Option<&str> {
     deployments.find(|deployment| deployment.tool == Tool::ParameterFile).map(|deployment| deployment.file.as_str())
 }
 
-pub(super) fn may_rest_on_guess(draft: &Draft) -> bool {
+fn may_rest_on_guess(draft: &Draft) -> bool {
     draft.severity == Severity::Error && guessed_file(draft).is_some()
 }
 
-pub(super) fn reconcile(drafts: &mut [Draft], without_files: &[Draft]) {
+pub(super) fn reconcile(drafts: &mut Vec<Draft>, without_files: Vec<Draft>) {
     // A name in the subject may differ with the values, and the fault's place in its template does not.
     let place = |draft: &Draft| {
         let first = draft.locations.first().map(|at| (at.stack.document().source.path.clone(), at.node));
         (draft.rule.id, draft.stack_name().to_owned(), first)
     };
-    let proven: HashSet<_> =
-        without_files.iter().filter(|draft| draft.severity == Severity::Error).map(place).collect();
+    let mut errors: Vec<_> = without_files.into_iter().filter(|draft| draft.severity == Severity::Error).collect();
+    let proven: HashSet<_> = errors.iter().map(place).collect();
+    let with_files: HashSet<_> = drafts.iter().filter(|draft| draft.severity == Severity::Error).map(place).collect();
     for draft in drafts.iter_mut().filter(|draft| may_rest_on_guess(draft) && !proven.contains(&place(draft))) {
         let file = quoted(guessed_file(draft).unwrap_or_default());
         draft.severity = Severity::Warning;
         draft.message +=
             format!(" That holds if the deploy passes {file}, which `parameters_file` in the config can confirm.");
+    }
+    // Neither does a guess clear an export that is locked under the template's own defaults.
+    errors.retain(|error| error.lock.is_some() && !with_files.contains(&place(error)));
+    for mut error in errors {
+        error.message += " That holds if the deploy passes none of the parameter files beside the templates.";
+        drafts.push(error.proven(false));
     }
 }

@@ -11,7 +11,7 @@ mod stored_defaults;
 pub use context::Context;
 use stored_defaults::StoredValues;
 
-use super::assembly::pair;
+use super::assembly::{Tool, pair};
 use super::budget::Exhausted;
 use super::error::InputError;
 use super::outside::Outside;
@@ -75,13 +75,13 @@ fn report(base: Option<&Side>, head: &Side, outside: &Outside, context: &Context
         let other = rules::judge(Update { head: &head.estate_of(stored.roots.clone())?, ..update }).map_err(refusal)?;
         stored.reconcile(&mut judgment.drafts, other.drafts);
     }
-    if judgment.drafts.iter().any(guessed_values::may_rest_on_guess) {
+    if next.roots.iter().any(|root| root.root().tool() == Some(Tool::ParameterFile)) {
         let denied =
             rulings.into_iter().chain(base.assembly.ties_denied()).chain(head.assembly.ties_denied()).collect();
         let bare = pair(base.roots_under(&denied)?, head.roots_under(&denied)?);
         let other =
             rules::judge(Update { base: &base.estate_of(bare.base)?, head: &head.estate_of(bare.head)?, outside });
-        guessed_values::reconcile(&mut judgment.drafts, &other.map_err(refusal)?.drafts);
+        guessed_values::reconcile(&mut judgment.drafts, other.map_err(refusal)?.drafts);
     }
 
     let mut report = outcome::report(update, judgment, &head.config, context).map_err(refusal)?;

@@ -1,5 +1,6 @@
 //! Chooses the template of a nested stack or a StackSet.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -35,15 +36,23 @@ pub(super) struct Lookup<'a> {
 }
 
 impl Lookup<'_> {
-    pub fn templates(&mut self, resource: Node<'_>, properties: &NestedProperties) -> Result<Templates, Failure> {
+    pub fn templates(
+        &mut self,
+        resource: Node<'_>,
+        properties: &NestedProperties,
+        exists: &Logic,
+    ) -> Result<Templates, Failure> {
         let artifact = self.evaluator.scope.root.artifact.clone();
         // The config's `templates` may spell a prefix with its undecided parts in it.
         let whole = Url { written: properties.url.to_string(), known_end: String::new(), is_fixed: false };
-        if let Found::Stated(path) = nested_template(&artifact, self.around, resource, &whole) {
+        let values = spellings(&properties.url, exists);
+        if let Found::Stated(path) = nested_template(&artifact, self.around, resource, &whole)
+            && !values.is_empty()
+        {
             return Ok(Templates { found: [(path, Logic::TRUE)].into(), unmatched: None });
         }
         let mut templates = Templates::default();
-        for (guard, mut url) in spellings(&properties.url) {
+        for (guard, mut url) in values {
             // Once defaults are put in, a URL looks fixed that was not when its guess was ruled on.
             url.is_fixed &= self.guesses.is_some();
             let namesakes = artifact.paths_named(split_path(&url.known_end).1).len();
@@ -52,7 +61,7 @@ impl Lookup<'_> {
                 Found::Stated(path) => (Some(path), Vec::new()),
                 Found::Guessed(path, basis) if self.holds(resource, &path, basis)? => (Some(path), Vec::new()),
                 Found::Guessed(path, _) => (None, Vec::from_iter(self.was_denied(resource, &path).then_some(path))),
-                Found::Several(paths) => (None, paths),
+                Found::Several(paths) => (None, self.likeliest_first(resource, paths)?),
                 Found::Nothing => (None, Vec::new()),
             };
             match path {
@@ -63,6 +72,19 @@ impl Lookup<'_> {
             }
         }
         Ok(templates)
+    }
+
+    /// The review offers the first for the config, so it should be one whose names fit.
+    fn likeliest_first(&self, resource: Node<'_>, mut paths: Vec<String>) -> Budgeted<Vec<String>> {
+        const MOST_WEIGHED: usize = 10;
+        let weighed = paths.len().min(MOST_WEIGHED);
+        self.evaluator.budget.spend(weighed * resource.document().node_count())?;
+        paths[..weighed].sort_by_cached_key(|path| {
+            let child = self.evaluator.scope.root.artifact.template(path).ok();
+            let fit = child.map(|child| evidence(resource, &child, Basis::OpenUrl));
+            (Reverse(fit.map(|fit| (fit.agreed, Reverse(fit.unknown)))), path.len())
+        });
+        Ok(paths)
     }
 
     fn guess(resource: Node<'_>, path: &str) -> Guess {

@@ -1,7 +1,7 @@
 //! Evaluates a root stack and all that it nests.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -64,7 +64,9 @@ pub fn discover(root: &Root, budget: &Budget) -> Discovery {
     let mut restarted = BTreeSet::new();
     while let Some(document) = pending.pop() {
         evaluation.nested_stacks = 0;
-        if evaluation.stack(Instance::of_root(&Arc::new(Root { document, ..root.clone() }), true)).is_err() {
+        // As stored values, the passed ones count as the deployer's choice, and make no URL look fixed.
+        let start = Root { document, stored: root.parameters.clone(), parameters: BTreeMap::new(), ..root.clone() };
+        if evaluation.stack(Instance::of_root(&Arc::new(start), true)).is_err() {
             break;
         }
         // A template that lies past the limits on nesting is no root either, so the search goes on from its parent.
@@ -226,7 +228,7 @@ impl<'a> Evaluation<'a> {
         }
         let guesses = (self.purpose == Purpose::Discover).then_some(&mut self.discovery.guesses);
         let Templates { found, unmatched } =
-            Lookup { evaluator, around: &self.open_templates, guesses }.templates(resource, properties)?;
+            Lookup { evaluator, around: &self.open_templates, guesses }.templates(resource, properties, &exists)?;
         self.discovery.paths.extend(found.keys().cloned());
         // A template may nest itself under a condition that ends the recursion. It is then followed to that end.
         let may_end = self.purpose != Purpose::Discover && resource.get("Condition").is_some() && guard.is_true();

@@ -41,8 +41,11 @@ impl NestedProperties {
         let mut arguments = property("Parameters").map(read).transpose()?.unwrap_or_default();
         arguments.may_pass_more |= properties.is_some_and(is_open);
         let mut overrides = Vec::new();
-        let groups = property("StackInstancesGroup").into_iter().flat_map(Node::children);
-        for list in groups.filter_map(|group| group.get("ParameterOverrides")) {
+        let mut lists = Vec::new();
+        if let Some(groups) = property("StackInstancesGroup") {
+            groups.walk(&mut |node| lists.extend((node.key() == "ParameterOverrides").then_some(node)));
+        }
+        for list in lists {
             overrides.extend(read(list)?.passed);
         }
         Ok(Self { url, arguments, overrides })

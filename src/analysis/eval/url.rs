@@ -7,8 +7,9 @@ use crate::analysis::assembly::Url;
 /// Past this many, the undecided parts stay unknown. A mapping with a bucket for each region has some 35.
 const MOST_SPELLINGS: usize = 64;
 
-/// Each value, with the condition under which the URL has it.
-pub(super) fn spellings(url: &Value) -> Vec<(Logic, Url)> {
+/// Each value that the URL may have while `exists` holds, with its own condition. There is none where `exists` rules out
+/// the default that names the file, as `Url != ""` does.
+pub(super) fn spellings(url: &Value, exists: &Logic) -> Vec<(Logic, Url)> {
     // A whole URL that is a default is as fixed as one that is written in place.
     let is_fixed = !url.or_its_default().any(&mut |part| match part.symbol() {
         Some(Symbol::Pseudo { name, .. }) => !["AWS::Region", "AWS::Partition", "AWS::URLSuffix"].contains(name),
@@ -16,7 +17,12 @@ pub(super) fn spellings(url: &Value) -> Vec<(Logic, Url)> {
         Some(_) => true,
     });
     let spelled = |value: Value| Url { written: value.to_string(), known_end: known_end(&value), is_fixed };
-    expand(url).into_iter().map(|(guard, value)| (guard, spelled(value))).collect()
+    let mut values = expand(url);
+    values.retain(|(guard, _)| guard.and(exists).is_possible());
+    if values.is_empty() && known_end(url).contains('/') {
+        values.push((Logic::TRUE, url.clone()));
+    }
+    values.into_iter().map(|(guard, value)| (guard, spelled(value))).collect()
 }
 
 fn expand(value: &Value) -> Vec<(Logic, Value)> {
@@ -32,7 +38,12 @@ fn expand(value: &Value) -> Vec<(Logic, Value)> {
             for part in parts.iter().rev() {
                 let options = Some(expand(part)).filter(|options| options.len() * tails.len() <= MOST_SPELLINGS);
                 match options.as_deref() {
-                    Some([(_, only)]) => tails.iter_mut().for_each(|(_, tail)| tail.push(only.clone())),
+                    Some([(when, only)]) => {
+                        for (guard, tail) in &mut tails {
+                            *guard = guard.and(when);
+                            tail.push(only.clone());
+                        }
+                    }
                     None | Some([]) => tails.iter_mut().for_each(|(_, tail)| tail.push(part.clone())),
                     Some(options) => {
                         let pairs = tails.iter().flat_map(|tail| options.iter().map(move |option| (tail, option)));
@@ -48,16 +59,31 @@ fn expand(value: &Value) -> Vec<(Logic, Value)> {
         (_, Some(Symbol::Choice { when, then, otherwise })) => {
             under(when.clone(), then).chain(under(when.negated(), otherwise)).collect()
         }
-        (_, Some(Symbol::Call { function: DEFAULTED, arguments, .. })) => expand(&arguments[1]),
+        (_, Some(Symbol::Call { function: DEFAULTED, arguments, .. })) => {
+            under(Logic::undecided_equality(value, &arguments[1], true), &arguments[1]).collect()
+        }
         (_, Some(Symbol::Call { function: LOOKUP, arguments, .. })) => match &arguments[1] {
             Value::Map(entries) if entries.len() <= MOST_SPELLINGS => {
-                entries.iter().flat_map(|(path, entry)| under(Logic::opaque((&arguments[0], path)), entry)).collect()
+                entries.iter().flat_map(|(path, entry)| under(picks(&arguments[0], path), entry)).collect()
             }
             _ => whole(),
         },
         _ => whole(),
     };
     if (1..=MOST_SPELLINGS).contains(&expanded.len()) { expanded } else { whole() }
+}
+
+/// When the keys of a `Fn::FindInMap` pick the entry at this path.
+fn picks(keys: &Value, path: &str) -> Logic {
+    match (keys, path.split('/').skip(1).collect::<Vec<_>>()) {
+        (Value::List(keys), steps) if keys.len() == steps.len() => {
+            let unknown = keys.iter().zip(steps).filter(|(key, _)| key.text().is_none());
+            unknown.fold(Logic::TRUE, |all, (key, step)| {
+                all.and(&Logic::undecided_equality(key, Value::literal(step), true))
+            })
+        }
+        _ => Logic::opaque((keys, path)),
+    }
 }
 
 /// The text after the last unknown part, without the query.
@@ -75,5 +101,5 @@ fn known_end(url: &Value) -> String {
     }
     let mut end = String::new();
     append(url, &mut end);
-    end.split('?').next().and_then(|path| path.rsplit('}').next()).unwrap_or_default().to_owned()
+    end.split('?').next().and_then(|path| path.rsplit('}').next()).unwrap_or_default().replace("%20", " ")
 }

@@ -67,7 +67,7 @@ impl Bundle {
                 return Err(InputError::too_large(path, limit).within(name));
             }
             charge(bytes_left, size, name, path)?;
-            if size > limits::TOOL_FILE_BYTES && tools::is_samconfig(path) {
+            if size > limits::TOOL_FILE_BYTES && !is_needed && tools::surely_declares_stacks(&source) {
                 return Err(InputError::too_large(path, limits::TOOL_FILE_BYTES).within(name));
             }
             if is_needed || size <= limits::TOOL_FILE_BYTES && tools::is_tool_file(&source) {

@@ -33,16 +33,33 @@ pub(super) fn included_files(source: &Source) -> Vec<String> {
         .collect()
 }
 
-/// The project's folder, and the path below its `config` folder.
-pub fn sceptre_path(path: &str) -> Option<(&str, &str)> {
-    let start = path.rfind("/config/").map(|slash| slash + 1).or(path.starts_with("config/").then_some(0))?;
-    path.ends_with(".yaml").then(|| (&path[..start], &path[start + "config/".len()..]))
+/// For each `config` folder on the path, from the outermost on: the folder that holds it, and the path below it.
+pub fn sceptre_paths(path: &str) -> impl Iterator<Item = (&str, &str)> {
+    let splits = path.match_indices("config/").map(|(start, step)| (&path[..start], &path[start + step.len()..]));
+    splits.filter(|(project, _)| path.ends_with(".yaml") && (project.is_empty() || project.ends_with('/')))
 }
 
 fn may_be_sceptre_config(path: &str, text: &str) -> bool {
-    let keys = ["template", "project_code", "region", "profile", "parameters", "dependencies", "stack_name", "ignore"];
-    let is_key = |line: &str| keys.iter().chain(&["obsolete"]).any(|key| line.trim_start_matches('"').starts_with(key));
-    sceptre_path(path).is_some() && text.lines().any(is_key)
+    const KEYS: [&str; 10] = [
+        "template",
+        "project_code",
+        "region",
+        "profile",
+        "parameters",
+        "dependencies",
+        "stack_name",
+        "sceptre_",
+        "ignore",
+        "obsolete",
+    ];
+    let is_key =
+        |line: &str| KEYS.iter().any(|key| line.trim_start_matches([' ', '"']).starts_with(key)) || line.contains("{%");
+    sceptre_paths(path).next().is_some() && text.lines().any(is_key)
+}
+
+/// Whether a file is one that must not be skipped for its size.
+pub(super) fn surely_declares_stacks(source: &Source) -> bool {
+    is_samconfig(&source.path) || source.text().lines().any(|line| line.starts_with(GIT_SYNC_KEY))
 }
 
 /// This is false only for a text that `parameters_of` would reject. It spares most files a parse.

@@ -24,6 +24,15 @@ pub fn beyond_ordering(error: &Draft) -> Option<NoPlan> {
 }
 
 pub fn check(update: Update<'_>, lock: &Lock) -> Result<(), NoPlan> {
+    // That a tool's file is gone does not show that its stack, and the data in it, is meant to go.
+    let mut concerned = lock.importing_stacks().chain([&lock.export.stack]);
+    if let Some(stack) = concerned.find(|stack| update.leaves_behind(stack) && stack.root().cdk().is_none()) {
+        let stack = quoted(&stack.root().label);
+        return Err(NoPlan(format!(
+            "{stack} is no longer declared, and stays deployed. Declare it again, under its deployed name, unless you \
+             mean to delete it with all that it holds"
+        )));
+    }
     if lock.name_is_gone() {
         check_importers_move_on(update, &lock.export)?;
     }

@@ -30,7 +30,7 @@ pub struct Remedies {
     pub kept: Vec<Kept>,
     /// The exports whose importers let go beforehand.
     pub released: Vec<Lock>,
-    /// The roots that are left behind, and are deleted beforehand.
+    /// The roots that left a CDK app, and are deleted beforehand.
     pub deleted: BTreeSet<StackKey>,
 }
 
@@ -117,10 +117,13 @@ pub fn in_order(update: Update<'_>, schedule: &Schedule, roots: &BTreeSet<StackK
 
 fn releases(base: &Estate, remedies: &Remedies) -> Budgeted<Vec<Replacements>> {
     let mut releases: BTreeMap<StackKey, Replacements> = BTreeMap::new();
-    for Lock { export, .. } in &remedies.released {
+    for lock @ Lock { export, .. } in &remedies.released {
         // A lock that a later round found points into patched templates, so the imports are looked up in the base.
         for (import, sure) in base.importers(export.name(), &export.stack)? {
-            if sure == Match::Certain && !remedies.deleted.contains(&import.stack.root().key) {
+            // An importer of another stage has an exporter of its own, unless it holds this lock.
+            let is_concerned = import.stack.root().stage() == export.stack.root().stage()
+                || lock.importing_stacks().any(|importer| importer.key() == import.stack.key());
+            if sure == Match::Certain && is_concerned && !remedies.deleted.contains(&import.stack.root().key) {
                 let empty = || Replacements { stack: import.stack.clone(), values: Vec::new() };
                 let release = releases.entry(import.stack.key().clone()).or_insert_with(empty);
                 release.values.push((import.call().node, read_of(export)));

@@ -126,7 +126,8 @@ impl Search<'_> {
         let mut has_changed = false;
         for lock in locks {
             let concerned = lock.importing_stacks().chain([&lock.export.stack]);
-            let left_behind: Vec<_> = concerned.filter(|stack| self.update.leaves_behind(stack)).collect();
+            let left_behind: Vec<_> =
+                concerned.filter(|stack| self.update.leaves_behind(stack) && stack.root().cdk().is_some()).collect();
             for stack in &left_behind {
                 has_changed |= remedies.deleted.insert(stack.root().key.clone());
             }

@@ -119,12 +119,9 @@ fn deletion(update: Update<'_>, route: &Route, after_deletions: &Estate) -> Step
     let declared =
         Schedule::default().with_declared(update.base).sorted(&route.remedies.deleted, update.head).unwrap_or_default();
     let gone: Vec<_> = declared.iter().rev().filter_map(|key| update.base.stack(key).cloned()).collect();
-    let program = gone.first().and_then(|stack| stack.root().program()).unwrap_or("a deploy");
-    let title = format!("Delete {}, which {program} leaves in place", series(gone.iter().map(|stack| &stack.name)));
-    let mut remarks = vec!["Its resources are deleted with it, unless their policy retains them.".to_owned()];
-    let are_named = gone.iter().all(|stack| stack.root().name.is_some());
-    remarks.extend((!are_named).then(|| "Its deployed name is not in the files, so there is no command.".to_owned()));
-    Step { command: commands::in_order(&gone, after_deletions).filter(|_| are_named), remarks, ..step(title, &[]) }
+    let title = format!("Delete {}, which `cdk deploy` leaves in place", series(gone.iter().map(|stack| &stack.name)));
+    let remarks = vec!["Its resources are deleted with it, unless their policy retains them.".to_owned()];
+    Step { command: commands::in_order(&gone, after_deletions), remarks, ..step(title, &[]) }
 }
 
 fn old_exports(kept: &[&Lock]) -> &'static str {

@@ -43,7 +43,7 @@ impl Cure {
     pub fn upload_nested(url: &str) -> Self {
         let (prefix, file) = url.split_at(folder_of(url).len());
         let sentence = match url.contains("://") || prefix.contains("${") {
-            true => format!("Upload {}, and add {} to the config.", quoted(file), templates_line(prefix, "FOLDER/")),
+            true => format!("Upload {}, and add {} to the config.", quoted(file), templates_line(url, "ITS-PATH")),
             false => format!("Upload {} with its parent.", quoted(url)),
         };
         Self::new("upload the nested templates", sentence)
@@ -51,8 +51,8 @@ impl Cure {
 
     /// `path` is that of a file that the URL may mean.
     pub fn map_url(url: &str, path: &str) -> Self {
-        let line =
-            templates_line(folder_of(url), Some(folder_of(path)).filter(|folder| !folder.is_empty()).unwrap_or("./"));
+        // A shorter prefix would redirect the URLs beside it too.
+        let line = templates_line(url, path);
         let sentence = format!("If {} means {}, add {line} to the config.", quoted(url), quoted(path));
         Self::new("add a templates line to the config", sentence)
     }
@@ -74,6 +74,10 @@ impl Cure {
         let sentence =
             format!("Upload the template of {} as JSON or YAML, and add {line} to the config.", quoted(stack));
         Self::new("upload the missing templates", sentence)
+    }
+
+    pub fn mend(file: &str) -> Self {
+        Self::new("mend the deploy tool's file", format!("Mend {}, or list its stacks in the config.", quoted(file)))
     }
 
     pub fn processed(template: &str) -> Self {

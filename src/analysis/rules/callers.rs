@@ -13,7 +13,7 @@ use crate::analysis::eval::{ParameterType, Stack};
 use crate::analysis::files::without_extension;
 use crate::analysis::outside::{Foreign, LinkKind, output_link_name};
 use crate::analysis::report::catalogue::{
-    PARAMETER_NOW_REQUIRED, PARAMETER_REMOVED, PARAMETER_TYPE_CHANGED, PARAMETER_UNKNOWN,
+    OUTPUT_MISSING, PARAMETER_NOW_REQUIRED, PARAMETER_REMOVED, PARAMETER_TYPE_CHANGED, PARAMETER_UNKNOWN,
 };
 use crate::analysis::report::{Cure, Severity, Unchecked, UncheckedCode};
 use crate::analysis::seams::Match;
@@ -101,6 +101,19 @@ fn judge_read(update: Update<'_>, reader: &Arc<Stack>, read: &OutputRead, judgme
         let draft =
             missing_output(reader, target, &read.output, |draft| draft.in_tool_file(Some(&read.at), "the read"));
         return draft.map_or(Ok(()), |draft| judgment.add(draft.proven(sure == Match::Certain && read.is_certain)));
+    }
+    if let ReadTarget::Deployment(file) = &read.target
+        && !reader.root().artifact.bundle.files.contains_key(file)
+        && update.base.tool_read_target(reader, read)?.is_some()
+    {
+        let (stack, output) = (quoted(&reader.name), quoted(&read.output));
+        let message = format!(
+            "{stack} reads the output {output} of {}, which is gone. Sceptre refuses a dependency that has no config.",
+            quoted(file)
+        );
+        let draft =
+            Draft::new(&OUTPUT_MISSING, reader, &read.output, message, "Keep that file, or read from another stack.");
+        return judgment.add(draft.in_tool_file(Some(&read.at), "the read").proven(read.is_certain));
     }
     let (target, cure) = match &read.target {
         ReadTarget::Deployment(file) => (without_extension(file), Cure::upload(quoted(file))),

@@ -35,7 +35,8 @@ pub fn fit(declaration: Node<'_>, declared: ParameterType, value: &str, patterns
     }
     let fits_whole = || {
         let unspaced = value.split(',').map(str::trim).collect::<Vec<_>>().join(",");
-        [value, &unspaced].iter().any(|whole| matches!(member_fit(declaration, declared, whole, patterns), Fit::Fits))
+        let wholes = [value, &unspaced, &unspaced.replace(',', ", ")];
+        wholes.iter().any(|whole| matches!(member_fit(declaration, declared, whole, patterns), Fit::Fits))
     };
     let mut result = Fit::Fits;
     for member in value.split(',').map(str::trim) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::draft::Draft;
 use super::judgment::Judgment;
 use super::update::Update;
-use crate::analysis::assembly::{Declared, Deployment};
+use crate::analysis::assembly::{Declared, Deployment, Root};
 use crate::analysis::budget::{Budgeted, BudgetedIterator};
 use crate::analysis::eval::Stack;
 use crate::analysis::files::split_path;
@@ -136,9 +136,17 @@ fn clash(update: Update<'_>, one: &Export, other: &Export) -> Budgeted<Match> {
     Ok(Match::certain_if(both_exist.is_true()).min(deployed_together).min(together))
 }
 
+/// Whether one template is deployed in two stages, which are then meant for two accounts or regions.
+pub fn are_stages(one: &Root, other: &Root) -> bool {
+    let are_placed = one.environment.is_known() && other.environment.is_known();
+    !are_placed
+        && one.path() == other.path()
+        && one.stage().zip(other.stage()).is_some_and(|(ours, theirs)| ours != theirs)
+}
+
 /// Whether two stacks of one deploy tool share an account, which its files do not state.
 fn by_one_tool(update: Update<'_>, stacks: [&Stack; 2], [ours, theirs]: [&Deployment; 2]) -> Budgeted<Match> {
-    if ours.stage != theirs.stage {
+    if are_stages(stacks[0].root(), stacks[1].root()) {
         return Ok(Match::No);
     }
     // Two deployed stacks that export one name already are in two accounts or regions.
@@ -148,7 +156,9 @@ fn by_one_tool(update: Update<'_>, stacks: [&Stack; 2], [ours, theirs]: [&Deploy
         return Ok(Match::No);
     }
     let have_regions = stacks.iter().all(|stack| stack.environment().region.is_some());
-    Ok(Match::certain_if(ours.is_launched_with(theirs) && have_regions))
+    Ok(Match::certain_if(
+        ours.is_launched_with(theirs) && have_regions && stacks[0].root().path() != stacks[1].root().path(),
+    ))
 }
 
 /// A folder does not say which of its templates are deployed side by side. `vpc-2azs` and `vpc-3azs` are not.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::draft::{Draft, Fate};
+use super::duplicates::are_stages;
 use super::importers::Importers;
 use super::judgment::Judgment;
 use super::update::Update;
@@ -84,17 +85,16 @@ impl<'a> DeployedExport<'a> {
         let is_left_behind = self.update.leaves_behind(&old.stack);
         let mut claimant = self.claimant()?.filter(|_| conditional.is_none());
         // A file counts as a root only while nothing is seen to nest it. That may change with nothing deployed anew.
-        let is_same_file =
-            |(new, _): &(&Export, Match)| new.stack.document().source.path == old.stack.document().source.path;
-        let is_presumed_root = |stack: &Stack| stack.is_root() && stack.root().is_presumed();
-        if let Some((new, _)) = claimant.filter(is_same_file) {
+        if let Some((new, _)) = claimant {
+            let is_same_file = new.stack.document().source.path == old.stack.document().source.path;
+            let is_presumed_root = |stack: &Stack| stack.is_root() && stack.root().is_presumed();
             if is_presumed_root(&new.stack) && !old.stack.is_root() {
-                claimant = None;
-            } else if is_presumed_root(&old.stack) && !new.stack.is_root() {
-                if is_hidden(self.update.base, &new.stack) {
+                claimant = claimant.filter(|_| !is_same_file && !is_hidden(self.update.head, &old.stack));
+            } else if is_presumed_root(&old.stack) && !new.stack.is_root() && self.now.is_none() {
+                if is_hidden(self.update.base, &new.stack) || is_same_file && importers.locked == Match::No {
                     return Ok(());
                 }
-                claimant = Some((new, Match::Possible));
+                claimant = claimant.map(|(new, sure)| (new, sure.min(Match::certain_if(!is_same_file))));
             }
         }
         let is_unwanted = importers.all_let_go || importers.locked == Match::No && old.is_generated();
@@ -154,9 +154,15 @@ impl<'a> DeployedExport<'a> {
         let claimant = self.update.head.exporters(name, &old.stack)?.into_iter().first_where(|(new, _)| {
             Ok(new.name() == name
                 && new.stack.key() != old.stack.key()
+                && !are_stages(old.stack.root(), new.stack.root())
                 && !self.update.base.has_export(&new.stack, name)?)
         })?;
-        Ok(claimant.map(|(new, sure)| (new, sure.min(Match::certain_if(new.output().guard.is_true())))))
+        // A stack that its tool's file does not name may be the same one, under another file.
+        let is_told_apart = |new: &Export| {
+            !self.update.leaves_behind(&old.stack) || old.stack.root().name.is_some() && new.stack.root().name.is_some()
+        };
+        Ok(claimant
+            .map(|(new, sure)| (new, sure.min(Match::certain_if(new.output().guard.is_true() && is_told_apart(new))))))
     }
 
     /// The export that stands for the same thing under another name.
@@ -314,9 +320,15 @@ impl DeployedExport<'_> {
             _ => Message::from(format!("{from} has to drop it first. ")) + importers.sentence(),
         };
         let what = format!("The export {} passes from {from} to {to}. ", quoted(self.old.name()));
-        let advice = format!(
-            "Have every importer let go, then deploy {from} before {to}. Or give the export of {to} another name."
-        );
+        let advice = match is_left_behind && self.old.stack.root().cdk().is_none() {
+            true => format!(
+                "If the two are meant to be one stack, keep its deployed name: another name makes a new, empty stack \
+                 beside it. Otherwise give the export of {to} another name."
+            ),
+            false => format!(
+                "Have every importer let go, then deploy {from} before {to}. Or give the export of {to} another name."
+            ),
+        };
         let draft = self
             .draft(&EXPORT_MOVED, Message::from(what) + obstacle, advice)
             .because(format!("The names pass from {from} to {to}."))

@@ -5,6 +5,7 @@ mod callers;
 mod constraints;
 mod contract;
 mod cross_region;
+mod dormant;
 mod draft;
 mod duplicates;
 mod exports;
@@ -36,6 +37,7 @@ use super::eval::Stack;
 pub fn judge(update: Update<'_>) -> Budgeted<Judgment> {
     let mut judgment = Judgment::default();
     exports::judge(update, &update.base.stacks, &mut judgment)?;
+    dormant::export_changes(update, &mut judgment)?;
     cross_region::judge(update, &mut judgment)?;
     callers::changed_parameters(update, &mut judgment)?;
     foreign::judge(update, &mut judgment)?;
@@ -63,6 +65,7 @@ pub fn standing_errors(update: Update<'_>, stacks: &[Arc<Stack>], judgment: &mut
         types::judge(update, stack, judgment)?;
         parameters::declarations(stack, &patterns, judgment)?;
         nested::judge(stack, &patterns, judgment)?;
+        dormant::own_faults(update, stack, &patterns, judgment)?;
         callers::judge(update, stack, judgment)?;
     }
     Ok(())

@@ -23,16 +23,8 @@ use crate::analysis::text::quoted;
 
 pub fn judge(parent: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
     contradictions(parent, patterns).into_iter().try_for_each(|draft| judgment.add_unless_rewritten(draft))?;
-    for nesting in parent.nestings.iter().filter(|nesting| is_as_written(parent, nesting)) {
-        for child in nesting.outcomes() {
-            let contract = Contract { parent, nesting, child, patterns };
-            contract.list_unjudged(judgment);
-            for passed in nesting.passed.iter().chain(&nesting.overrides) {
-                let draft =
-                    contract.value(passed, judgment).map(|draft| draft.when(child.guard()).linking(parent, child));
-                draft.map_or(Ok(()), |draft| judgment.add(draft))?;
-            }
-        }
+    for child in parent.nestings.iter().flat_map(Nesting::outcomes) {
+        values(parent, child, patterns, judgment)?;
     }
     let undecided = parent.nestings.iter().filter(|nesting| matches!(nesting.child, Child::Undecided(_)));
     let mut outside_estate: Vec<_> = undecided.flat_map(Nesting::outcomes).chain(&parent.without_defaults).collect();
@@ -41,6 +33,19 @@ pub fn judge(parent: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judgment) 
         errors.into_iter().try_for_each(|draft| judgment.add_unless_rewritten(draft))?;
         unreadable::list_unseen_children(stack, judgment);
         outside_estate.extend(stack.nestings.iter().flat_map(Nesting::outcomes));
+    }
+    Ok(())
+}
+
+/// Judges what a parent passes against the types and constraints of one child.
+pub fn values(parent: &Arc<Stack>, child: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
+    let nesting = child.key().strip_prefix(&**parent.key()).and_then(|route| parent.nesting(route.get(1..)?));
+    let Some(nesting) = nesting.filter(|nesting| is_as_written(parent, nesting)) else { return Ok(()) };
+    let contract = Contract { parent, nesting, child, patterns };
+    contract.list_unjudged(judgment);
+    for passed in nesting.passed.iter().chain(&nesting.overrides) {
+        let draft = contract.value(passed, judgment).map(|draft| draft.when(child.guard()).linking(parent, child));
+        draft.map_or(Ok(()), |draft| judgment.add(draft))?;
     }
     Ok(())
 }

@@ -19,6 +19,14 @@ use crate::analysis::text::quoted;
 pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) -> Budgeted<()> {
     // A subject gets one finding, at a use that is sure to happen if there is one.
     let mut mismatches: Vec<_> = stack.survey.mismatches.iter().collect();
+    // A list that a StackSet passes is `nested-parameter-not-string`.
+    let passed: HashSet<_> = stack
+        .nestings
+        .iter()
+        .flat_map(|nesting| nesting.passed.iter().chain(&nesting.overrides))
+        .map(|passed| passed.node)
+        .collect();
+    mismatches.retain(|mismatch| mismatch.position != Position::Property || !passed.contains(&mismatch.node));
     mismatches.sort_by_key(|mismatch| (stack.may_rewrite(mismatch.node), !mismatch.guard.is_true()));
     let mut seen = HashSet::default();
     for mismatch in mismatches.into_iter().filter(|mismatch| seen.insert((mismatch.wanted, &mismatch.subject))) {

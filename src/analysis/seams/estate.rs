@@ -118,6 +118,13 @@ impl Estate {
             _ if root.stack_set != viewer.stack_set => Match::Possible,
             own if own.is_known() && own == environment => Match::Certain,
             _ if self.parallel_builds.contains(&(root.artifact_key, viewer.artifact_key)) => Match::No,
+            _ if root
+                .deployment()
+                .zip(viewer.deployment())
+                .is_some_and(|(ours, theirs)| ours.may_be_in_other_account(theirs)) =>
+            {
+                Match::Possible
+            }
             own if own == environment => Match::Certain,
             // A tool's file that states a region does not set its stack apart from one whose file cannot.
             _ if [root, viewer].iter().all(|root| root.cdk().is_none() && !root.is_configured())

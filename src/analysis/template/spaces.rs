@@ -25,20 +25,22 @@ fn with_plain_spaces(text: &str) -> String {
 /// The refusal for a template whose structure such a character changes. In a value, one is ordinary text. `parsed` is
 /// the file as it is written, if that parses.
 pub fn odd_space(path: &str, text: &str, parsed: Option<&Document>) -> Option<InputError> {
-    if text.is_ascii() || !text.contains(is_odd) {
+    // Latin-1's no-break space is no UTF-8, and arrives as the replacement character.
+    let text = &Some(text).filter(|text| !text.is_ascii())?.replace(":\u{fffd}", ":\u{a0}");
+    if !text.contains(is_odd) {
         return None;
     }
     let meant =
         parse(&Arc::new(Source::new(path, with_plain_spaces(text)))).and_then(unwrapped).ok().filter(is_template)?;
     let first_line = match parsed {
         Some(parsed) => first_difference(parsed.root(), meant.root())?.line(),
-        None => 1,
+        None => 0,
     };
     let odd_lines = (1..).zip(text.lines()).filter_map(|(number, line)| {
         let (offset, odd) = line.char_indices().find(|(_, c)| is_odd(*c))?;
         let before = line[..offset].trim();
         let is_in_structure = before.is_empty() || before.ends_with([':', '-', ',']) || !before.contains([':', '#']);
-        Some(((number < first_line, !is_in_structure), number, odd))
+        Some(((number < first_line, number != first_line && !is_in_structure), number, odd))
     });
     let (_, line, odd) = odd_lines.min()?;
     let kind = match odd {
@@ -59,7 +61,9 @@ fn first_difference<'a>(written: Node<'_>, meant: Node<'a>) -> Option<Node<'a>> 
     let container = |node: Node<'_>| Some(node.kind()).filter(|kind| matches!(kind, Kind::List | Kind::Map));
     let is_same_key =
         with_plain_spaces(written.key()) == meant.key() && !written.key().trim_matches(' ').starts_with(is_invisible);
-    if container(written) != container(meant) || !is_same_key {
+    let is_other_type =
+        meant.key() == "Type" && meant.text().is_some_and(|name| name.contains("::")) && written.text() != meant.text();
+    if container(written) != container(meant) || !is_same_key || is_other_type {
         return Some(meant);
     }
     let inside = written.children().zip(meant.children()).find_map(|(written, meant)| first_difference(written, meant));

@@ -39,7 +39,7 @@ pub struct Reading<'a> {
     pub artifact_key: usize,
     pub declarations: Vec<Declaration>,
     pub unchecked: Vec<Unchecked>,
-    /// The files that are part of a declaration, and so no parameter files of their own.
+    /// The files that are part of a declaration, and so neither parameter files nor stacks of their own.
     pub claimed_files: Vec<String>,
     budget: &'a Budget,
 }
@@ -64,7 +64,7 @@ impl<'a> Reading<'a> {
         let reason =
             format!("The file cannot be read{line}, so its names and values are not used: {}.", quoted(error.cause()));
         let entry = Unchecked::new(UncheckedCode::ToolFileUnreadable, path, reason);
-        self.unchecked.push(entry.cured_by(Cure::stack_entry("TEMPLATE", &[])));
+        self.unchecked.push(entry.cured_by(Cure::mend(path)));
         Ok(())
     }
 }
@@ -83,4 +83,20 @@ pub fn text_of(node: Node<'_>) -> String {
             None => unresolved(&node.to_json().to_string()),
         },
     }
+}
+
+/// A value as it is passed, which is unknown if a pipeline must first fill in a placeholder, such as `${ENV}`, `$ENV`,
+/// `#{Env}#`, `__ENV__`, `<your-key>` or taskcat's `$[taskcat_genaz_2]`.
+pub fn filled_in(text: String) -> String {
+    let is_wrapped =
+        |mark: &&str| {
+            text.split(mark).skip(1).step_by(2).zip(text.split(mark).skip(2).step_by(2)).any(|(name, _)| {
+                !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            })
+        };
+    let has_variable =
+        text.split('$').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_alphabetic() || "{[(".contains(c)));
+    let is_placeholder =
+        has_variable || text.contains("#{") || text.starts_with('<') || ["__", "%%", "%", "@@"].iter().any(is_wrapped);
+    if is_placeholder { unresolved(&text) } else { text }
 }

@@ -10,15 +10,16 @@ use crate::analysis::template::Kind;
 pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
     let artifact = reading.artifact.clone();
     for (path, source) in artifact.bundle.files.iter().filter(|(_, source)| !source.is_on_disk()) {
-        // Other tools' files have the key too, but not at the top.
-        let is_top_key = |line: &str| line.trim_start_matches(['"', '\'']).starts_with(GIT_SYNC_KEY);
-        if !source.text().contains(GIT_SYNC_KEY) || !source.is_json() && !source.text().lines().any(is_top_key) {
+        if !source.text().contains(GIT_SYNC_KEY) {
             continue;
         }
         let file = match artifact.document(path) {
             Ok(file) => file,
+            // Other tools' files have the key too, but further in.
             Err(error) => {
-                reading.skip(path, error)?;
+                if source.text().lines().any(|line| line.starts_with(GIT_SYNC_KEY)) {
+                    reading.skip(path, error)?;
+                }
                 continue;
             }
         };

@@ -6,7 +6,6 @@
 pub mod cdk;
 pub mod declaration;
 pub mod git_sync;
-mod jinja;
 pub mod parameter_file;
 pub mod plain;
 pub mod samconfig;

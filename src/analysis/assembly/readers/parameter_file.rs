@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::declaration::{Reading, text_of};
+use super::declaration::{Reading, filled_in, text_of};
 use crate::analysis::assembly::deployment::{Argument, Deployment, FileLine, Tool};
 use crate::analysis::assembly::guess::{Basis, Evidence, Guess, Rulings};
 use crate::analysis::assembly::root::Root;
@@ -34,8 +34,7 @@ pub fn arguments(file: &Document) -> Option<BTreeMap<String, Argument>> {
             (_, Some(pair)) => pair.split_once('=').map(|(name, text)| (name, Some(text.to_owned())))?,
             _ => (node.text_at("ParameterKey")?, node.get("ParameterValue").map(text_of)),
         };
-        // A pipeline fills in such a placeholder before it deploys, as taskcat does `$[taskcat_genaz_2]`.
-        let text = text.filter(|text| !text.contains("$[") && !text.starts_with(['$', '<']));
+        let text = text.map(filled_in);
         let line = FileLine::of(node.get("ParameterKey").unwrap_or(node));
         Some((name.to_owned(), Argument::new(text, Some(line))))
     });

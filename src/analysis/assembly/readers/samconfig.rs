@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde_yaml::Value;
 
-use super::declaration::{Declaration, Reading};
+use super::declaration::{Declaration, Reading, filled_in};
 use crate::analysis::assembly::deployment::{Argument, Deployment, FileLine, Tool, unresolved};
 use crate::analysis::assembly::environment::Environment;
 use crate::analysis::error::InputError;
@@ -18,6 +18,7 @@ use crate::analysis::text::quoted;
 
 /// The source comes before its build, since the source has the author's lines.
 const TEMPLATES: [&str; 4] = ["template.yaml", "template.yml", "template.json", ".aws-sam/build/template.yaml"];
+const BUILD_FOLDER: &str = ".aws-sam/";
 const DEEPEST_INCLUDE: usize = 8;
 
 pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
@@ -29,10 +30,22 @@ pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
             continue;
         }
         let Some(file) = files.open(reading, path)? else { continue };
+        let declared_before = reading.declarations.len();
         for (name, commands) in file.value.as_mapping().into_iter().flatten() {
             if let Some(name) = name.as_str() {
                 declare(reading, &mut files, &file, name, commands)?;
             }
+        }
+        // The build's templates are copies of those that are declared, and no stacks besides.
+        if reading.declarations.len() > declared_before {
+            let build = format!("{folder}{BUILD_FOLDER}");
+            let copies = artifact
+                .bundle
+                .files
+                .range(build.clone()..)
+                .map(|(path, _)| path)
+                .take_while(|path| path.starts_with(&build));
+            reading.claimed_files.extend(copies.cloned());
         }
     }
     Ok(())
@@ -55,8 +68,10 @@ fn declare(
     }
     reading.spend(1)?;
     let (path, folder) = (&file.source.path, split_path(&file.source.path).0);
-    let mut deployment = Deployment { id: format!("{path}:{environment}"), ..Deployment::new(Tool::Sam, path) };
+    let mut deployment =
+        Deployment { id: format!("{folder}samconfig:{environment}"), ..Deployment::new(Tool::Sam, path) };
     deployment.stage = Some(format!("{environment} {}", text("profile").unwrap_or_default()));
+    deployment.credentials.clone_from(&deployment.stage);
     let mut passed = Overrides { reading, files, arguments: BTreeMap::new(), unread: None };
     if let Some(overrides) = overrides {
         passed.add(overrides, file, file.line_of(environment, 1), 0)?;
@@ -66,9 +81,12 @@ fn declare(
     deployment.is_complete = overrides.is_some() && unread.is_none();
 
     let stated = text("template_file").or(text("template"));
-    let template = stated.into_iter().chain(TEMPLATES).find_map(|name| reading.artifact.bundle.find(folder, name));
+    // What `sam build` and `sam package` write is made of the source.
+    let is_output = stated.is_none_or(|name| name.contains(BUILD_FOLDER) || name.contains("packaged"));
+    let mut names = stated.into_iter().chain(TEMPLATES.into_iter().filter(|_| is_output));
+    let template = names.find_map(|name| reading.artifact.bundle.find(folder, name));
     let template = template.unwrap_or_else(|| format!("{folder}{}", stated.unwrap_or(TEMPLATES[0])));
-    let label = format!("{folder}samconfig:{environment}");
+    let label = deployment.id.clone();
     // A pipeline may fill in a placeholder first.
     let literal =
         |key: &str| text(key).filter(|text| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-'));
@@ -158,14 +176,14 @@ struct Overrides<'a, 'b> {
 impl Overrides<'_, '_> {
     /// `start` is the line of `file` from which on the value stands.
     fn add(&mut self, value: &Value, file: &File, start: usize, depth: usize) -> Result<(), InputError> {
-        self.reading.spend(1)?;
+        self.reading.spend(1 + value.as_str().map_or(0, str::len) / 64)?;
         match value {
             Value::Sequence(items) => items.iter().try_for_each(|item| self.add(item, file, start, depth))?,
             Value::Mapping(entries) => {
                 for (key, value) in entries {
                     match key.as_str() {
                         Some("$include") => self.add(value, file, start, depth)?,
-                        _ => self.pass(python_text(key), python_text(value), file, start)?,
+                        _ => self.pass(python_text(key), unquoted(&python_text(value)).to_owned(), file, start)?,
                     }
                 }
             }
@@ -204,7 +222,7 @@ impl Overrides<'_, '_> {
 
     fn pass(&mut self, name: String, text: String, file: &File, start: usize) -> Result<(), InputError> {
         let at = FileLine { source: file.source.clone(), line: file.line_of(&name, start) };
-        let argument = Argument::new(Some(text), Some(at));
+        let argument = Argument::new(Some(filled_in(text)), Some(at));
         self.reading.spend(argument.cost(&name))?;
         self.arguments.insert(name, argument);
         Ok(())
@@ -225,6 +243,10 @@ fn python_text(value: &Value) -> String {
         Value::Null => String::new(),
         Value::Mapping(_) | Value::Tagged(_) => unresolved(&serde_yaml::to_string(value).unwrap_or_default()),
     }
+}
+
+fn unquoted(text: &str) -> &str {
+    ['"', '\''].iter().find_map(|quote| text.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(text)
 }
 
 /// Splits `A=1 B="x y"` or `ParameterKey=A,ParameterValue=1`. Gives none for text of any other form.

@@ -1,5 +1,8 @@
 //! Makes YAML of a file that Jinja renders first, without rendering it. Every line keeps its number.
 
+use crate::analysis::text::digest;
+
+const LONGEST_EXPRESSION: usize = 100;
 /// A word that takes the place of an expression. Its number follows it, and then an underscore.
 const PLACEHOLDER: &str = "JINJA_EXPRESSION_";
 
@@ -25,6 +28,8 @@ impl Masked {
                 ("{#", _) => {}
                 ("{{", _) => {
                     masked.push(&format!("{PLACEHOLDER}{}_", masked.expressions.len()), depth > 0);
+                    // Aliases may repeat it many times, so a long one is known by its digest.
+                    let body = if body.len() > LONGEST_EXPRESSION { digest([body]) } else { body.to_owned() };
                     masked.expressions.push(format!("{{{{ {body} }}}}"));
                 }
                 (_, "include" | "extends") => masked.includes = true,

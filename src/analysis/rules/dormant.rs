@@ -1,0 +1,58 @@
+//! Nested stacks that only a default switches off. A deployed stack may hold another value, so their own faults, and the
+//! changes to their exports, are warnings.
+
+use std::sync::Arc;
+
+use super::judgment::Judgment;
+use super::pattern::Patterns;
+use super::update::Update;
+use super::{exports, nested, outputs, parameters, types};
+use crate::analysis::budget::Budgeted;
+use crate::analysis::eval::Stack;
+use crate::analysis::report::Severity;
+use crate::analysis::seams::Estate;
+
+/// The stacks of a root that the estate lacks, each with its parent.
+fn dormant<'a>(root: &'a Stack, estate: &Estate) -> Vec<(&'a Arc<Stack>, &'a Arc<Stack>)> {
+    let (mut found, mut pending) = (Vec::new(), Vec::from_iter(&root.without_defaults));
+    while let Some(parent) = pending.pop() {
+        found
+            .extend(parent.children().filter(|child| estate.stack(child.key()).is_none()).map(|child| (parent, child)));
+        pending.extend(parent.children());
+    }
+    found
+}
+
+pub fn own_faults(update: Update<'_>, root: &Stack, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
+    let mut found = Judgment::default();
+    for (parent, stack) in dormant(root, update.head) {
+        outputs::judge(update, stack, &mut found)?;
+        types::judge(update, stack, &mut found)?;
+        parameters::declarations(stack, patterns, &mut found)?;
+        nested::values(parent, stack, patterns, &mut found)?;
+    }
+    add_as_warnings(found, "", judgment)
+}
+
+pub fn export_changes(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
+    let in_base = update.base.roots.iter().flat_map(|root| dormant(root, update.base)).map(|(_, stack)| stack.clone());
+    let exporters: Vec<_> =
+        in_base.filter(|stack| stack.outputs.iter().any(|output| output.export.is_some())).collect();
+    if exporters.is_empty() {
+        return Ok(());
+    }
+    let [base, head] = [update.base, update.head].map(|estate| {
+        Estate::new(estate.roots.iter().map(|root| root.without_defaults.as_ref().unwrap_or(root).clone()).collect())
+    });
+    let mut found = Judgment::default();
+    exports::judge(Update { base: &base, head: &head, ..update }, &exporters, &mut found)?;
+    add_as_warnings(found, " Only a default switches this stack off.", judgment)
+}
+
+fn add_as_warnings(found: Judgment, remark: &str, judgment: &mut Judgment) -> Budgeted<()> {
+    for mut draft in found.drafts.into_iter().filter(|draft| draft.severity > Severity::Note) {
+        draft.message += remark;
+        judgment.add(draft.proven(false))?;
+    }
+    Ok(())
+}
