@@ -81,7 +81,7 @@ fn a_namesake_that_never_fitted_is_someone_elses() {
 }
 
 #[test]
-fn a_copy_in_another_folder_must_have_fitted_exactly() {
+fn a_copy_in_another_folder_must_have_all_that_is_passed() {
     let root = parent("!Sub ${Site}/submodules/vpc/templates/vpc.yaml", "{A: a, B: b, C: c, D: d, Zones: z}");
     let copy = "Parameters: {A: {Type: String}, B: {Type: String}, C: {Type: String}, D: {Type: String}}";
     change(&[("root.yaml", &root)]).head("workshop/vpc.yaml", copy).finds(&[]).unchecked(&["nested-template-absent"]);
@@ -245,4 +245,11 @@ fn a_deployed_child_whose_url_is_packaged_moves_no_export() {
         .base("deployed-db.yaml", &exporter("vpc", "a"))
         .head("db.yaml", &exporter("vpc", "a"))
         .passes();
+}
+
+#[test]
+fn the_parents_folder_may_have_another_name_in_the_bucket() {
+    let root = parent("!Sub ${Site}/uploaded/apps/db.yaml", "{Label: a, Owner: b, Extra: c}");
+    new(&[("cfn/root.yaml", &root), ("cfn/apps/db.yaml", CHILD)])
+        .finds(&["error nested-parameter-unknown cfn/root/Child Extra"]);
 }

@@ -96,14 +96,14 @@ impl Assembly {
 
     /// Rules on each guess of this head for both sides alike, so that a match never comes or goes with the fault itself.
     pub fn rulings_given(&self, base: &Self) -> Rulings {
-        let base_roots: BTreeSet<_> = base.roots.iter().map(Root::path).collect();
+        let in_use: BTreeSet<_> = base.inputs.declared.iter().chain(&base.inputs.undeclared).map(Root::path).collect();
         let by_files: BTreeMap<_, _> =
             base.guesses.iter().map(|(guess, evidence)| ((&guess.caller, &guess.template), evidence)).collect();
         let holds = |(guess, evidence): (&Guess, &Evidence)| {
-            let was_root = base_roots.contains(guess.template.as_str());
+            let had_other_use = in_use.contains(guess.template.as_str());
             // The resource may be new or have a new id, while its parent has long named that file.
             let in_base = base.guesses.get(guess).or_else(|| by_files.get(&(&guess.caller, &guess.template)).copied());
-            (guess.clone(), evidence.holds_given(in_base.copied(), was_root))
+            (guess.clone(), evidence.holds_given(in_base.copied(), had_other_use))
         };
         self.guesses.iter().map(holds).collect()
     }

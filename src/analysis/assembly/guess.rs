@@ -61,11 +61,12 @@ impl Evidence {
         }
     }
 
-    /// Whether the head's guess holds on both sides. `was_root` says that the base deploys the file by itself.
-    pub(super) fn holds_given(self, base: Option<Self>, was_root: bool) -> bool {
+    /// Whether the head's guess holds on both sides. `had_other_use` says that the base has the file, as a root or
+    /// under another parent.
+    pub(super) fn holds_given(self, base: Option<Self>, had_other_use: bool) -> bool {
         match base {
             Some(base) => base.fits() || self.wrong() == 0 && self.agreed > 0,
-            None if was_root => self.fits() || self.basis == Basis::OpenUrl && self.unknown == 0,
+            None if had_other_use => self.fits() || self.basis == Basis::OpenUrl && self.unknown <= self.agreed,
             None => self.suffices(),
         }
     }

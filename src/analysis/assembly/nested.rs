@@ -52,12 +52,12 @@ pub fn nested_template(artifact: &Artifact, around: &[String], resource: Node<'_
     match by_metadata().or_else(by_prefix).or_else(relative).or_else(by_hash) {
         Some(path) => Found::Stated(path),
         None if prefixes().next().is_some() || is_relative && url.is_fixed => Found::Nothing,
-        None => by_known_end(artifact, around, url),
+        None => by_known_end(artifact, around, folder, url),
     }
 }
 
-/// The file whose path has the most steps in common with the URL's end.
-fn by_known_end(artifact: &Artifact, around: &[String], url: &Url) -> Found {
+/// The file whose path has the most steps in common with the URL's end. `folder` is the parent's.
+fn by_known_end(artifact: &Artifact, around: &[String], folder: &str, url: &Url) -> Found {
     // After an unknown part, the first step may be only the end of a folder's name, or of the bucket's host.
     let (path, first_is_cut) = match url.known_end.split_once("://") {
         Some((_, address)) => (address.split_once('/').map_or("", |(_, path)| path), false),
@@ -79,10 +79,12 @@ fn by_known_end(artifact: &Artifact, around: &[String], url: &Url) -> Found {
         let shared = file.rsplit('/').zip(&steps).take_while(|(ours, theirs)| ours == *theirs).count();
         let is_cut_here = first_is_cut && !path.starts_with('/') && shared + 1 == steps.len();
         let rest_fits = |next: &str| is_cut_here && (next.ends_with(steps[shared]) || steps[shared].contains('.'));
-        let fits = shared == steps.len() || file.rsplit('/').nth(shared).is_none_or(rest_fits);
+        // The parent's own folder may have any name in the bucket.
+        let is_below_parent = file.strip_prefix(folder).is_some_and(|below| below.split('/').count() <= shared);
+        let fits = shared == steps.len() || is_below_parent || file.rsplit('/').nth(shared).is_none_or(rest_fits);
         // A hidden folder, such as `.aws-sam`, holds copies.
         let is_hidden = |path: &str| path.split('/').any(|step| step.starts_with('.'));
-        ((shared, fits, is_hidden(file) == around.first().is_some_and(|root| is_hidden(root))), file)
+        ((shared, fits, is_hidden(file) == is_hidden(folder)), file)
     });
     let rated: Vec<_> = rated.collect();
     let Some(best @ (shared, fits, _)) = rated.iter().map(|(rating, _)| *rating).max() else { return Found::Nothing };
