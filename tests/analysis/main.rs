@@ -10,6 +10,7 @@ mod exports;
 mod imports;
 mod layers;
 mod limits;
+mod namesakes;
 mod nesting;
 mod parameter_files;
 mod parameters;

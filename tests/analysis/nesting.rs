@@ -246,10 +246,3 @@ fn a_deployed_child_whose_url_is_packaged_moves_no_export() {
         .head("db.yaml", &exporter("vpc", "a"))
         .passes();
 }
-
-#[test]
-fn the_parents_folder_may_have_another_name_in_the_bucket() {
-    let root = parent("!Sub ${Site}/uploaded/apps/db.yaml", "{Label: a, Owner: b, Extra: c}");
-    new(&[("cfn/root.yaml", &root), ("cfn/apps/db.yaml", CHILD)])
-        .finds(&["error nested-parameter-unknown cfn/root/Child Extra"]);
-}

@@ -141,12 +141,14 @@ fn a_group_that_cannot_be_read_leaves_name_and_region_unknown() {
 }
 
 #[test]
-fn a_config_that_is_read_from_must_stay() {
-    project(&[("app", SOURCE, "parameters:\n  Source: !stack_output prod/events.yaml::Arn")])
-        .both("infra/templates/a.yaml", "Outputs: {Arn: {Value: a}}")
-        .base("infra/templates/events.yaml", "Outputs: {Arn: {Value: a}}")
-        .tool_file("infra/config/prod/events.yaml", "«template_path: events.yaml¦»")
-        .finds(&["error output-missing shop-prod-app Arn"]);
+fn a_config_that_is_read_from_must_stay_whether_or_not_its_template_does() {
+    for keep in [Change::base, Change::both] {
+        let files = project(&[("app", SOURCE, "parameters:\n  Source: !stack_output prod/events.yaml::Arn")]);
+        keep(files, "infra/templates/events.yaml", "Outputs: {Arn: {Value: a}}")
+            .both("infra/templates/a.yaml", "Outputs: {Arn: {Value: a}}")
+            .tool_file("infra/config/prod/events.yaml", "«template_path: events.yaml¦»")
+            .finds(&["error output-missing shop-prod-app Arn"]);
+    }
 }
 
 #[test]

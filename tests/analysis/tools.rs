@@ -240,3 +240,25 @@ fn sams_build_is_no_second_stack() {
         .tool_file("samconfig.toml", "[default.deploy.parameters]\nstack_name = 'app'\n«¦parameter_overrides = 'A=1'»")
         .passes();
 }
+
+#[test]
+fn a_stack_whose_file_stays_while_its_template_moves_is_not_called_undeclared() {
+    let files = change(&[("app.yaml", &service("vpc"))])
+        .base("net.yaml", &network("vpc"))
+        .head("network.yaml", &network("vpc"))
+        .tool_file("dev/net.yaml", &deployment("«net¦network».yaml", "Env: dev"))
+        .tool_file("prod/net.yaml", &deployment("net.yaml", "Env: prod"));
+    let coverage = &files.finds(&[]).0["coverage"];
+    assert_eq!(coverage["changed"], json!(["prod/net"]));
+    assert_eq!(coverage["cure"], "Upload `net.yaml`, or correct its path in `prod/net.yaml`.");
+}
+
+#[test]
+fn a_secret_stays_one_in_a_child_that_does_not_mark_it() {
+    let root = "Parameters: {Token: {Type: String, NoEcho: true}}
+Resources: {Child: {Type: AWS::CloudFormation::Stack, Properties: {TemplateURL: child.yaml, Parameters: {Key: !Sub 'a${Token}'}}}}";
+    let report = change(&[("root.yaml", root), ("child.yaml", "Parameters: {Key: {Type: String, MaxLength: 4}}")])
+        .tool_file("sync.yaml", &deployment("root.yaml", "Token: «a¦hunter2»"))
+        .finds(&["error parameter-value-invalid root/Child Key"]);
+    assert!(!report.0.to_string().contains("hunter2"), "{}", report.0);
+}

@@ -1,6 +1,6 @@
 //! Runs every reader over the artifacts of a side.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::artifact::Artifact;
@@ -10,6 +10,7 @@ use super::readers::declaration::Reading;
 use super::readers::parameter_file::{self, ParameterFile};
 use super::readers::{cdk, git_sync, plain, samconfig, sceptre};
 use super::root::{Root, check_size};
+use super::rulings::{Guesses, rulings};
 use super::{declared, labels};
 use crate::analysis::budget::{Budget, Work};
 use crate::analysis::config::Config;
@@ -94,18 +95,14 @@ impl Assembly {
         self.roots.iter().any(|root| !root.template_is_unseen())
     }
 
-    /// Rules on each guess of this head for both sides alike, so that a match never comes or goes with the fault itself.
+    /// Which guesses of this head hold, on both sides.
     pub fn rulings_given(&self, base: &Self) -> Rulings {
-        let in_use: BTreeSet<_> = base.inputs.declared.iter().chain(&base.inputs.undeclared).map(Root::path).collect();
-        let by_files: BTreeMap<_, _> =
-            base.guesses.iter().map(|(guess, evidence)| ((&guess.caller, &guess.template), evidence)).collect();
-        let holds = |(guess, evidence): (&Guess, &Evidence)| {
-            let had_other_use = in_use.contains(guess.template.as_str());
-            // The resource may be new or have a new id, while its parent has long named that file.
-            let in_base = base.guesses.get(guess).or_else(|| by_files.get(&(&guess.caller, &guess.template)).copied());
-            (guess.clone(), evidence.holds_given(in_base.copied(), had_other_use))
-        };
-        self.guesses.iter().map(holds).collect()
+        rulings(&base.guesses(), &self.guesses())
+    }
+
+    fn guesses(&self) -> Guesses<'_> {
+        let templates = self.inputs.declared.iter().chain(&self.inputs.undeclared).map(|root| (root.path(), root));
+        Guesses { evidence: &self.guesses, templates: templates.collect() }
     }
 
     /// The guesses that tie a parameter file to a template, each ruled out.

@@ -56,7 +56,7 @@ pub fn stacks(
                     quoted(&template)
                 );
                 let entry = Unchecked::new(UncheckedCode::ToolTemplateAbsent, name.unwrap_or(label), reason);
-                unchecked.push(entry.cured_by(Cure::upload(quoted(&template))));
+                unchecked.push(entry.cured_by(Cure::upload_or_correct(&template, &deployment.file)));
                 continue;
             }
         };

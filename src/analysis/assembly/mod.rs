@@ -14,12 +14,13 @@ mod outermost;
 mod pairing;
 mod readers;
 mod root;
+mod rulings;
 mod trace;
 
 pub use assemble::{Assembly, assemble};
 pub use deployment::{Argument, Deployment, FileLine, OutputRead, ReadTarget, Tool};
 pub use environment::Environment;
-pub use guess::{Basis, Evidence, Guess, Rulings};
+pub use guess::{Basis, Evidence, Guess, Placement, Rulings};
 pub use nested::{Found, Url, nested_template};
 pub use outermost::Discovery;
 pub use pairing::{Pairing, pair};

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Deserialize;
 
 use super::artifact::Artifact;
-use super::guess::Basis;
+use super::guess::{Basis, Placement};
 use crate::analysis::files::{join_path, split_path};
 use crate::analysis::template::{self, Node};
 
@@ -27,7 +27,7 @@ pub enum Found {
     /// A relative path, the config or CDK's manifests name this file.
     Stated(String),
     /// This is the one file that the known end fits.
-    Guessed(String, Basis),
+    Guessed(String, Basis, Placement),
     /// The known end fits these files alike.
     Several(Vec<String>),
     Nothing,
@@ -79,9 +79,7 @@ fn by_known_end(artifact: &Artifact, around: &[String], folder: &str, url: &Url)
         let shared = file.rsplit('/').zip(&steps).take_while(|(ours, theirs)| ours == *theirs).count();
         let is_cut_here = first_is_cut && !path.starts_with('/') && shared + 1 == steps.len();
         let rest_fits = |next: &str| is_cut_here && (next.ends_with(steps[shared]) || steps[shared].contains('.'));
-        // The parent's own folder may have any name in the bucket.
-        let is_below_parent = file.strip_prefix(folder).is_some_and(|below| below.split('/').count() <= shared);
-        let fits = shared == steps.len() || is_below_parent || file.rsplit('/').nth(shared).is_none_or(rest_fits);
+        let fits = shared == steps.len() || file.rsplit('/').nth(shared).is_none_or(rest_fits);
         // A hidden folder, such as `.aws-sam`, holds copies.
         let is_hidden = |path: &str| path.split('/').any(|step| step.starts_with('.'));
         ((shared, fits, is_hidden(file) == is_hidden(folder)), file)
@@ -94,11 +92,17 @@ fn by_known_end(artifact: &Artifact, around: &[String], folder: &str, url: &Url)
         return Found::Nothing;
     }
     let basis = match (fits, url.is_fixed) {
-        (false, _) => Basis::OtherFolder,
+        (false, is_fixed) => Basis::OtherFolder { is_fixed },
         (true, true) => Basis::FixedUrl,
         (true, false) => Basis::OpenUrl,
     };
-    if files.len() == 1 { Found::Guessed(files.remove(0), basis) } else { Found::Several(files) }
+    if files.len() > 1 {
+        return Found::Several(files);
+    }
+    let (file, address) = (files.remove(0), url.written.split('?').next().unwrap_or_default());
+    let common_end = file.rmatch_indices('/').nth(shared - 1).map_or(0, |(slash, _)| slash + 1);
+    let placement = Placement::new(address.strip_suffix(&file[common_end..]).unwrap_or(address), &file[..common_end]);
+    Found::Guessed(file, basis, placement)
 }
 
 /// Whether a step pins a release or a commit, such as `v1.4.0`. Today's file is then not what the URL serves.

@@ -31,6 +31,7 @@ pub fn pair(mut base: Vec<Root>, mut head: Vec<Root>) -> Pairing {
     let absent_artifacts = pair_artifacts(&mut base, &head);
     drop_copies(&mut base, &absent_artifacts);
     drop_copies(&mut head, &absent_artifacts);
+    drop_without_template(&mut base, &head);
     share_deployments(&mut base, &mut head);
     let partners = partners(&base, &head);
     share_keys(&mut base, &head, &partners);
@@ -61,6 +62,22 @@ pub fn pair(mut base: Vec<Root>, mut head: Vec<Root>) -> Pairing {
             || !paths.contains(&(root.artifact_key, root.path()))
     });
     Pairing { base, head, ..pairing }
+}
+
+/// Leaves out each stack whose tool's file stays while its template goes. That stack is still declared, and nothing is
+/// known of what becomes of it.
+fn drop_without_template(base: &mut Vec<Root>, head: &[Root]) {
+    let files: HashMap<_, _> = head.iter().map(|root| (root.artifact_key, &root.artifact.bundle.files)).collect();
+    let declaring: foldhash::HashSet<_> =
+        head.iter().filter_map(|root| Some((root.artifact_key, &root.deployment()?.file))).collect();
+    base.retain(|root| {
+        let deployment = root.deployment().filter(|_| root.program().is_some());
+        deployment.zip(files.get(&root.artifact_key)).is_none_or(|(deployment, files)| {
+            files.contains_key(root.path())
+                || !files.contains_key(&deployment.file)
+                || declaring.contains(&(root.artifact_key, &deployment.file))
+        })
+    });
 }
 
 /// From an index in the base to one in the head. The surest ways to match come first.

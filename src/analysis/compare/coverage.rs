@@ -9,14 +9,15 @@ use crate::analysis::report::{Coverage, Cure, Unchecked};
 use crate::analysis::rules::Update;
 use crate::analysis::text::digest;
 
-pub(super) fn coverage(update: Update<'_>, unchecked: &[Unchecked]) -> Coverage {
+/// `lost` names the stacks whose tool's file newly leads to no template.
+pub(super) fn coverage(update: Update<'_>, unchecked: &[Unchecked], lost: BTreeSet<&str>) -> Coverage {
     let mut gaps: BTreeMap<&str, Vec<&Unchecked>> = BTreeMap::new();
     unchecked
         .iter()
         .filter(|entry| entry.hides_seam)
         .for_each(|entry| gaps.entry(&entry.stack).or_default().push(entry));
     let mut coverage = Coverage { stacks: update.head.stacks.len(), ..Coverage::default() };
-    let (mut changed, mut in_sight) = (BTreeSet::new(), BTreeSet::new());
+    let (mut changed, mut in_sight) = (lost, BTreeSet::new());
     let roots_by_path: HashMap<_, _> =
         update.head.roots.iter().filter(|_| !gaps.is_empty()).map(|root| (root.root().path(), root)).collect();
     for stack in update.head.stacks.iter().filter(|stack| gaps.contains_key(stack.name.as_str())) {
@@ -31,7 +32,7 @@ pub(super) fn coverage(update: Update<'_>, unchecked: &[Unchecked]) -> Coverage 
         });
         let mut concerned =
             [stack].into_iter().chain(candidates.filter_map(|path| roots_by_path.get(path.as_str()).copied()));
-        if concerned.any(|stack| is_changed(update, stack)) {
+        if concerned.any(|stack| is_changed(update, stack)) || loses_a_child(update, stack) {
             changed.insert(stack.name.as_str());
         }
     }
@@ -47,6 +48,13 @@ pub(super) fn coverage(update: Update<'_>, unchecked: &[Unchecked]) -> Coverage 
     }
     coverage.cure = cures.into_iter().rev().max_by_key(|(_, benefit)| *benefit).map(|(cure, _)| cure.clone());
     Coverage { changed: changed.into_iter().map(str::to_owned).collect(), ..coverage }
+}
+
+/// Whether the base had the template of a nested stack that the head cannot find.
+fn loses_a_child(update: Update<'_>, stack: &Stack) -> bool {
+    let mut absent = stack.nestings.iter().filter(|nesting| matches!(nesting.child, Child::Absent { .. }));
+    absent
+        .any(|nesting| update.base.stack(&format!("{}/{}", stack.key(), stack.node(nesting.resource).key())).is_some())
 }
 
 /// Whether the head changes the stack's template, or a template that a condition may choose for it.

@@ -8,6 +8,8 @@ mod outcome;
 mod ranking;
 mod stored_defaults;
 
+use std::collections::BTreeSet;
+
 pub use context::Context;
 use stored_defaults::StoredValues;
 
@@ -100,7 +102,10 @@ fn report(base: Option<&Side>, head: &Side, outside: &Outside, context: &Context
     }
     report.unchecked.sort();
     report.unchecked.dedup();
-    report.coverage = Some(coverage::coverage(update, &report.unchecked));
+    let known: BTreeSet<_> = base.assembly.unchecked.iter().collect();
+    let is_lost = |entry: &&Unchecked| entry.code == UncheckedCode::ToolTemplateAbsent && !known.contains(entry);
+    let lost = head.assembly.unchecked.iter().filter(is_lost).map(|entry| entry.stack.as_str());
+    report.coverage = Some(coverage::coverage(update, &report.unchecked, lost.collect()));
     Ok(report)
 }
 

@@ -11,7 +11,7 @@ use super::logic::Logic;
 use super::nesting::NestedProperties;
 use super::url::spellings;
 use super::value::{Symbol, UNSETTLED, Value};
-use crate::analysis::assembly::{Basis, Evidence, Found, Guess, Url, nested_template};
+use crate::analysis::assembly::{Basis, Evidence, Found, Guess, Placement, Url, nested_template};
 use crate::analysis::budget::Budgeted;
 use crate::analysis::files::split_path;
 use crate::analysis::limits;
@@ -59,8 +59,10 @@ impl Lookup<'_> {
             self.evaluator.budget.spend(RECORD_COST + 8 * namesakes + url.written.len())?;
             let (path, candidates) = match nested_template(&artifact, self.around, resource, &url) {
                 Found::Stated(path) => (Some(path), Vec::new()),
-                Found::Guessed(path, basis) if self.holds(resource, &path, basis)? => (Some(path), Vec::new()),
-                Found::Guessed(path, _) => (None, Vec::from_iter(self.was_denied(resource, &path).then_some(path))),
+                Found::Guessed(path, basis, placement) if self.holds(resource, &path, basis, placement)? => {
+                    (Some(path), Vec::new())
+                }
+                Found::Guessed(path, ..) => (None, Vec::from_iter(self.was_denied(resource, &path).then_some(path))),
                 Found::Several(paths) => (None, self.likeliest_first(resource, paths)?),
                 Found::Nothing => (None, Vec::new()),
             };
@@ -79,10 +81,11 @@ impl Lookup<'_> {
         const MOST_WEIGHED: usize = 10;
         let weighed = paths.len().min(MOST_WEIGHED);
         self.evaluator.budget.spend(weighed * resource.document().node_count())?;
+        let folder = split_path(&resource.document().source.path).0;
         paths[..weighed].sort_by_cached_key(|path| {
             let child = self.evaluator.scope.root.artifact.template(path).ok();
             let fit = child.map(|child| evidence(resource, &child, Basis::OpenUrl));
-            (Reverse(fit.map(|fit| (fit.agreed, Reverse(fit.unknown)))), path.len())
+            (Reverse(fit.map(|fit| (fit.agreed, Reverse(fit.unknown)))), !path.starts_with(folder), path.len())
         });
         Ok(paths)
     }
@@ -96,7 +99,7 @@ impl Lookup<'_> {
         self.evaluator.scope.root.rulings.get(&Self::guess(resource, path)) == Some(&false)
     }
 
-    fn holds(&mut self, resource: Node<'_>, path: &str, basis: Basis) -> Result<bool, Failure> {
+    fn holds(&mut self, resource: Node<'_>, path: &str, basis: Basis, placement: Placement) -> Result<bool, Failure> {
         let (root, guess) = (&self.evaluator.scope.root, Self::guess(resource, path));
         let ruling = root.rulings.get(&guess).copied();
         let Some(guesses) = &mut self.guesses else { return Ok(ruling == Some(true)) };
@@ -105,7 +108,9 @@ impl Lookup<'_> {
             None => {
                 let child = root.artifact.template(path)?;
                 self.evaluator.budget.spend(resource.document().node_count() + child.node_count())?;
-                *guesses.entry(guess).or_insert(evidence(resource, &child, basis))
+                *guesses
+                    .entry(guess)
+                    .or_insert(Evidence { placement: Some(placement), ..evidence(resource, &child, basis) })
             }
         };
         Ok(ruling.unwrap_or_else(|| evidence.suffices()))
@@ -136,6 +141,7 @@ fn evidence(resource: Node<'_>, child: &Document, basis: Basis) -> Evidence {
         |declared: &Node<'_>| !may_pass_more && declared.get("Default").is_none() && !passed.contains(declared.key());
     Evidence {
         basis,
+        placement: None,
         agreed,
         unknown: names.len() - agreed,
         missing: child.section("Parameters").filter(is_missing).count(),

@@ -57,6 +57,21 @@ impl Cure {
         Self::new("add a templates line to the config", sentence)
     }
 
+    /// `path` is the one file in `folder`, the parent's, that the URL may mean. Other folders may hold parents with the same
+    /// URL, which a `templates` line would redirect too.
+    pub fn upload_apart(url: &str, path: &str, folder: &str) -> Self {
+        let (url, path, folder) = (quoted(url), quoted(path), quoted(folder));
+        Self::new(
+            "upload each project by itself",
+            format!("If {url} means {path}, upload {folder} as an artifact of its own."),
+        )
+    }
+
+    /// `file` is a deploy tool's, and names `template`.
+    pub fn upload_or_correct(template: &str, file: &str) -> Self {
+        Self::upload(format!("{}, or correct its path in {}", quoted(template), quoted(file)))
+    }
+
     /// An entry of `stacks` that names the stack of this template, or else gives these parameters their values.
     pub fn stack_entry(template: &str, parameters: &[&str]) -> Self {
         let values: Vec<_> = parameters.iter().take(4).map(|name| format!("{name}: VALUE")).collect();

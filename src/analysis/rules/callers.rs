@@ -97,11 +97,6 @@ fn not_passed(stack: &Arc<Stack>, deployment: &Deployment, declaration: Node<'_>
 }
 
 fn judge_read(update: Update<'_>, reader: &Arc<Stack>, read: &OutputRead, judgment: &mut Judgment) -> Budgeted<()> {
-    if let Some((target, sure)) = update.head.tool_read_target(reader, read)? {
-        let draft =
-            missing_output(reader, target, &read.output, |draft| draft.in_tool_file(Some(&read.at), "the read"));
-        return draft.map_or(Ok(()), |draft| judgment.add(draft.proven(sure == Match::Certain && read.is_certain)));
-    }
     if let ReadTarget::Deployment(file) = &read.target
         && !reader.root().artifact.bundle.files.contains_key(file)
         && update.base.tool_read_target(reader, read)?.is_some()
@@ -114,6 +109,11 @@ fn judge_read(update: Update<'_>, reader: &Arc<Stack>, read: &OutputRead, judgme
         let draft =
             Draft::new(&OUTPUT_MISSING, reader, &read.output, message, "Keep that file, or read from another stack.");
         return judgment.add(draft.in_tool_file(Some(&read.at), "the read").proven(read.is_certain));
+    }
+    if let Some((target, sure)) = update.head.tool_read_target(reader, read)? {
+        let draft =
+            missing_output(reader, target, &read.output, |draft| draft.in_tool_file(Some(&read.at), "the read"));
+        return draft.map_or(Ok(()), |draft| judgment.add(draft.proven(sure == Match::Certain && read.is_certain)));
     }
     let (target, cure) = match &read.target {
         ReadTarget::Deployment(file) => (without_extension(file), Cure::upload(quoted(file))),

@@ -42,7 +42,7 @@ pub fn check_value(
         }
         Fit::Breaks(breach) => breach,
     };
-    let is_secret = declaration.text_at("NoEcho").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+    let is_secret = has_no_echo(declaration) || holds_secret_of_root(stack, value.text);
     let shown = if is_secret { String::new() } else { format!(", {},", quoted(value.text)) };
     let mut message = format!("{} for {}{shown} {}.", value.called, quoted(name), breach.fault);
     let (mut advice, mut meant) = ("Correct the value, or widen the parameter's declaration.", breach.meant);
@@ -59,6 +59,18 @@ pub fn check_value(
         draft = draft.at(writer, node.id(), "the value").fixed_by(fix);
     }
     Some(draft.at(stack, declaration.id(), "the parameter"))
+}
+
+fn has_no_echo(declaration: Node<'_>) -> bool {
+    declaration.text_at("NoEcho").is_some_and(|flag| flag.eq_ignore_ascii_case("true"))
+}
+
+/// A root may hand a secret on to a child that does not mark it as one.
+fn holds_secret_of_root(stack: &Stack, text: &str) -> bool {
+    let root = stack.root();
+    let secrets = root.document.section("Parameters").filter(|declaration| has_no_echo(*declaration));
+    let mut values = secrets.filter_map(|secret| root.parameters.get(secret.key()).or(root.stored.get(secret.key())));
+    values.any(|value| !value.is_empty() && text.contains(value.as_str()))
 }
 
 /// An unquoted YAML number or boolean as its line has it.

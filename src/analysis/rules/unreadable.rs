@@ -92,9 +92,9 @@ pub fn list_unseen_children(stack: &Stack, judgment: &mut Judgment) {
                         format!("is in doubt, since {} has its name but does not fit", quoted(only)),
                         Some(Cure::map_url(written, only)),
                     ),
-                    [first, ..] => (
+                    _ => (
                         format!("is in doubt, since {} fit alike", series(candidates)),
-                        Some(Cure::map_url(written, first)),
+                        Some(cure_for_tie(stack, written, candidates)),
                     ),
                 };
                 (
@@ -112,6 +112,16 @@ pub fn list_unseen_children(stack: &Stack, judgment: &mut Judgment) {
             _ => continue,
         };
         judgment.list(Unchecked { cure, ..Unchecked::new(UncheckedCode::NestedTemplateAbsent, &stack.name, reason) });
+    }
+}
+
+/// The likeliest of the `candidates` is the first.
+fn cure_for_tie(parent: &Stack, url: &str, candidates: &[String]) -> Cure {
+    let (folder, name) = split_path(&parent.document().source.path);
+    let has_namesake = parent.root().artifact.paths_named(name).len() > 1;
+    match candidates.iter().filter(|path| path.starts_with(folder)).collect::<Vec<_>>()[..] {
+        [only] if has_namesake || *only == candidates[0] => Cure::upload_apart(url, only, folder),
+        _ => Cure::map_url(url, &candidates[0]),
     }
 }
 

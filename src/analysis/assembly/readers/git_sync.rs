@@ -28,7 +28,10 @@ pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
         let folder = split_path(path).0;
         let above = folder.rmatch_indices('/').map(|(slash, _)| &folder[..slash]);
         let mut roots = [""].into_iter().chain(above);
-        let template = roots.find_map(|root| artifact.bundle.find(root, wanted)).or_else(|| artifact.path_like(wanted));
+        // A deployment file may have its template's name.
+        let is_another = |found: &String| found != path;
+        let template = roots.find_map(|root| artifact.bundle.find(root, wanted).filter(is_another));
+        let template = template.or_else(|| artifact.path_like(wanted).filter(is_another));
 
         let mut deployment = Deployment { is_complete: true, ..Deployment::new(Tool::GitSync, path) };
         deployment.stage = Some(folder.to_owned());

@@ -94,7 +94,13 @@ pub fn tie(
 
 fn evidence(file: &ParameterFile, template: &Root) -> Evidence {
     let agreed = file.arguments.keys().filter(|name| template.document.entry("Parameters", name).is_some()).count();
-    Evidence { basis: Basis::ParameterFile, agreed, unknown: file.arguments.len() - agreed, missing: 0 }
+    Evidence {
+        basis: Basis::ParameterFile,
+        placement: None,
+        agreed,
+        unknown: file.arguments.len() - agreed,
+        missing: 0,
+    }
 }
 
 fn words(text: &str) -> BTreeSet<String> {
