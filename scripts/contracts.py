@@ -10,7 +10,6 @@ import functools
 import json
 import posixpath
 import re
-import subprocess
 from collections.abc import Iterator
 from typing import Any
 
@@ -38,8 +37,8 @@ yaml.add_multi_constructor("!", long_form, Loader)
 
 
 @functools.cache
-def template(clone: Clone, content: str) -> Template | None:
-    text = subprocess.run([*clone.git, "show", content], capture_output=True, check=False).stdout
+def template(clone: Clone, object_id: str) -> Template | None:
+    text = clone.content(object_id)
     if b"AWS::" not in text:
         return None
     try:
@@ -101,7 +100,7 @@ def main() -> None:
     clone = Clone(parser.parse_args().repository, ".")
     before: set[str] | None = None
     for revision in clone.lines("log", "--first-parent", "--reverse", "--format=%h", "HEAD", "--", "."):
-        files = ((path, template(clone, content)) for path, content in clone.tree(revision).items())
+        files = ((path, template(clone, object_id)) for path, object_id in clone.tree(revision).items())
         faults = set(contradictions({path: parsed for path, parsed in files if parsed}))
         if before is not None and faults - before:
             print(revision, "; ".join(sorted(faults - before)))

@@ -27,6 +27,10 @@ class Clone:
     def lines(self, *arguments: str) -> list[str]:
         return subprocess.check_output([*self.git, *arguments], text=True).splitlines()
 
+    def content(self, object_id: str) -> bytes:
+        """It is empty if the clone lacks the object."""
+        return subprocess.run([*self.git, "show", object_id], capture_output=True, check=False).stdout
+
     def tree(self, revision: str) -> Tree:
         """From each path to the id of its content."""
         rows = (line.split("\t") for line in self.lines("ls-tree", "-r", revision, "--", self.folder))
@@ -44,7 +48,7 @@ class Clone:
             file.unlink(missing_ok=True)
             if path in new:
                 file.parent.mkdir(parents=True, exist_ok=True)
-                texts.append(subprocess.run([*self.git, "show", new[path]], capture_output=True, check=False).stdout)
+                texts.append(self.content(new[path]))
                 file.write_bytes(texts[-1])
             differs |= any(RELEVANT.search(text) for text in texts)
         return differs

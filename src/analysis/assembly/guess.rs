@@ -74,9 +74,8 @@ impl Evidence {
             Basis::OpenUrl => self.wrong() == 0 || self.wrong() < self.agreed || self.unknown == 0 && self.agreed > 0,
             Basis::FixedUrl => self.wrong() == 0 || 3 * self.wrong() < self.agreed,
             // A vendor's template may well share one name, such as `Env`, with its namesake.
-            Basis::OtherFolder { is_fixed } => {
-                self.unknown == 0 && (3 * self.missing).max(is_fixed.into()) < self.agreed
-            }
+            Basis::OtherFolder { is_fixed: true } if self.agreed < 2 => false,
+            Basis::OtherFolder { .. } => self.unknown == 0 && 3 * self.missing < self.agreed,
             Basis::ParameterFile => self.agreed > 0 && self.unknown <= self.agreed,
         }
     }

@@ -82,7 +82,7 @@ fn drop_without_template(base: &mut Vec<Root>, head: &[Root]) {
 
 /// From an index in the base to one in the head. The surest ways to match come first.
 fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
-    let mut pairs = Pairs { base, head, partners: BTreeMap::new(), taken: BTreeSet::new(), is_last_try: false };
+    let mut pairs = Pairs { base, head, partners: BTreeMap::new(), taken: BTreeSet::new() };
     let same_environment = |old: &Root, new: &Root| old.environment == new.environment;
     let may_be = |old: &Root, new: &Root| old.environment.may_be(&new.environment);
     let same_artifact = |old: &Root, new: &Root| old.artifact_key == new.artifact_key;
@@ -100,16 +100,20 @@ fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
             by_tool(old) && by_tool(new) && same_artifact(old, new) && may_be(old, new) && may_keep_name(old, new)
         },
     );
-    pairs.by(named, |old, new| same_artifact(old, new) && same_environment(old, new));
-    pairs.by(named, |old, new| same_artifact(old, new) && may_be(old, new));
+    let stays = |old: &Root, new: &Root| same_artifact(old, new) && may_be_one_deployment(old, new);
+    pairs.by(named, |old, new| stays(old, new) && same_environment(old, new));
+    pairs.by(named, |old, new| stays(old, new) && may_be(old, new));
     let has_moved =
         |old: &Root, new: &Root| workflow(old) == workflow(new) && is_distinctive(old) || is_one_stack(old, new);
-    pairs.by(named, |old, new| same_environment(old, new) && has_moved(old, new));
-    // A path is only a label, so a stack may gain a name, and its file may move.
+    pairs.by(named, |old, new| same_environment(old, new) && has_moved(old, new) && may_be_one_deployment(old, new));
+    // A path is only a label, so a stack may gain a name, and its file may move. A parameter file is only a guess, so
+    // by now any will do.
     let may_rename = |old: &Root, new: &Root| {
-        same_artifact(old, new) && may_be(old, new) && (old.name.is_none() || new.name.is_none())
+        same_artifact(old, new)
+            && may_be(old, new)
+            && (old.name.is_none() || new.name.is_none())
+            && (old.tool() == Some(Tool::ParameterFile) || may_be_one_deployment(old, new))
     };
-    pairs.is_last_try = true;
     pairs.by(|root| root.path().to_owned(), may_rename);
     pairs.by(|root| root.label.clone(), may_rename);
     let text = |root: &Root| digest([root.document.source.text()]);
@@ -119,11 +123,10 @@ fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
 }
 
 /// Whether two stacks without a name may be one, going by the files that declare them. A file for `dev` that goes and
-/// one for `staging` that comes are two stacks of one template. A parameter file is only a guess, so in the end any will do.
-fn may_be_one_deployment(old: &Root, new: &Root, is_last_try: bool) -> bool {
+/// one for `staging` that comes are two stacks of one template.
+fn may_be_one_deployment(old: &Root, new: &Root) -> bool {
     let Some((before, after)) = old.deployment().zip(new.deployment()) else { return true };
     before.tool != after.tool
-        || before.tool == Tool::ParameterFile && is_last_try
         || old.name.is_some() && new.name.is_some()
         || before.id == after.id
         || split_path(&before.file).1 == split_path(&after.file).1 && before.stage == after.stage
@@ -264,7 +267,6 @@ struct Pairs<'a> {
     /// From an index in the base to one in the head.
     partners: BTreeMap<usize, usize>,
     taken: BTreeSet<usize>,
-    is_last_try: bool,
 }
 
 impl Pairs<'_> {
@@ -282,8 +284,6 @@ impl Pairs<'_> {
         if old.is_empty() || new.is_empty() {
             return;
         }
-        let is_last_try = self.is_last_try;
-        let fits = |old: &Root, new: &Root| fits(old, new) && may_be_one_deployment(old, new, is_last_try);
         let mut candidates: HashMap<String, Vec<usize>> = HashMap::default();
         new.into_iter().for_each(|new| candidates.entry(key(&self.head[new])).or_default().push(new));
         for old in old {
@@ -305,8 +305,6 @@ impl Pairs<'_> {
             return;
         }
         let new: Vec<_> = new.into_iter().map(|index| (index, entries(&self.head[index]))).collect();
-        let is_last_try = self.is_last_try;
-        let fits = |old: &Root, new: &Root| fits(old, new) && may_be_one_deployment(old, new, is_last_try);
         let mut scores = Vec::new();
         for (old, old_ids) in old.into_iter().map(|index| (index, entries(&self.base[index]))) {
             for (new, new_ids) in new.iter().filter(|(new, _)| fits(&self.base[old], &self.head[*new])) {

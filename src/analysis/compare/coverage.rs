@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use crate::analysis::eval::{Child, Stack};
+use crate::analysis::eval::{Child, Nesting, Stack};
 use crate::analysis::report::{Coverage, Cure, Unchecked};
 use crate::analysis::rules::Update;
 use crate::analysis::text::digest;
@@ -52,9 +52,9 @@ pub(super) fn coverage(update: Update<'_>, unchecked: &[Unchecked], lost: BTreeS
 
 /// Whether the base had the template of a nested stack that the head cannot find.
 fn loses_a_child(update: Update<'_>, stack: &Stack) -> bool {
+    let Some(old) = update.base.stack(stack.key()) else { return false };
     let mut absent = stack.nestings.iter().filter(|nesting| matches!(nesting.child, Child::Absent { .. }));
-    absent
-        .any(|nesting| update.base.stack(&format!("{}/{}", stack.key(), stack.node(nesting.resource).key())).is_some())
+    absent.any(|nesting| old.nesting(stack.node(nesting.resource).key()).and_then(Nesting::stack).is_some())
 }
 
 /// Whether the head changes the stack's template, or a template that a condition may choose for it.

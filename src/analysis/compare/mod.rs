@@ -87,7 +87,9 @@ fn report(base: Option<&Side>, head: &Side, outside: &Outside, context: &Context
     }
 
     let mut report = outcome::report(update, judgment, &head.config, context).map_err(refusal)?;
-    stored.iter().for_each(|stored| stored.qualify_plan(&mut report.plan));
+    if let Some(stored) = &stored {
+        stored.qualify_plan(&mut report.plan);
+    }
     report.unchecked.extend(head.assembly.unchecked.iter().cloned().chain(pairing.absent));
     for name in &base.assembly.empty_artifacts {
         let reason =

@@ -59,7 +59,12 @@ fn may_be_sceptre_config(path: &str, text: &str) -> bool {
 
 /// Whether a file is one that must not be skipped for its size.
 pub(super) fn surely_declares_stacks(source: &Source) -> bool {
-    is_samconfig(&source.path) || source.text().lines().any(|line| line.starts_with(GIT_SYNC_KEY))
+    is_samconfig(&source.path) || is_surely_git_sync(source)
+}
+
+/// Other tools' files have Git sync's key too, but further in.
+pub fn is_surely_git_sync(source: &Source) -> bool {
+    source.text().lines().any(|line| line.starts_with(GIT_SYNC_KEY))
 }
 
 /// This is false only for a text that `parameters_of` would reject. It spares most files a parse.

@@ -8,16 +8,16 @@ use super::pattern::Patterns;
 use super::update::Update;
 use super::{exports, nested, outputs, parameters, types};
 use crate::analysis::budget::Budgeted;
-use crate::analysis::eval::Stack;
+use crate::analysis::eval::{Nesting, Stack};
 use crate::analysis::report::Severity;
 use crate::analysis::seams::Estate;
 
-/// The stacks of a root that the estate lacks, each with its parent.
-fn dormant<'a>(root: &'a Stack, estate: &Estate) -> Vec<(&'a Arc<Stack>, &'a Arc<Stack>)> {
+/// The stacks of a root that the estate lacks, each after its parent and the resource that nests it.
+fn dormant<'a>(root: &'a Stack, estate: &Estate) -> Vec<(&'a Arc<Stack>, &'a Nesting, &'a Arc<Stack>)> {
     let (mut found, mut pending) = (Vec::new(), Vec::from_iter(&root.without_defaults));
     while let Some(parent) = pending.pop() {
-        found
-            .extend(parent.children().filter(|child| estate.stack(child.key()).is_none()).map(|child| (parent, child)));
+        let children = parent.nestings.iter().filter_map(|nesting| Some((parent, nesting, nesting.stack()?)));
+        found.extend(children.filter(|(.., child)| estate.stack(child.key()).is_none()));
         pending.extend(parent.children());
     }
     found
@@ -25,17 +25,17 @@ fn dormant<'a>(root: &'a Stack, estate: &Estate) -> Vec<(&'a Arc<Stack>, &'a Arc
 
 pub fn own_faults(update: Update<'_>, root: &Stack, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
     let mut found = Judgment::default();
-    for (parent, stack) in dormant(root, update.head) {
+    for (parent, nesting, stack) in dormant(root, update.head) {
         outputs::judge(update, stack, &mut found)?;
         types::judge(update, stack, &mut found)?;
         parameters::declarations(stack, patterns, &mut found)?;
-        nested::values(parent, stack, patterns, &mut found)?;
+        nested::values(parent, nesting, patterns, &mut found)?;
     }
     add_as_warnings(found, "", judgment)
 }
 
 pub fn export_changes(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
-    let in_base = update.base.roots.iter().flat_map(|root| dormant(root, update.base)).map(|(_, stack)| stack.clone());
+    let in_base = update.base.roots.iter().flat_map(|root| dormant(root, update.base)).map(|(.., stack)| stack.clone());
     let exporters: Vec<_> =
         in_base.filter(|stack| stack.outputs.iter().any(|output| output.export.is_some())).collect();
     if exporters.is_empty() {

@@ -23,8 +23,8 @@ use crate::analysis::text::quoted;
 
 pub fn judge(parent: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
     contradictions(parent, patterns).into_iter().try_for_each(|draft| judgment.add_unless_rewritten(draft))?;
-    for child in parent.nestings.iter().flat_map(Nesting::outcomes) {
-        values(parent, child, patterns, judgment)?;
+    for nesting in &parent.nestings {
+        values(parent, nesting, patterns, judgment)?;
     }
     let undecided = parent.nestings.iter().filter(|nesting| matches!(nesting.child, Child::Undecided(_)));
     let mut outside_estate: Vec<_> = undecided.flat_map(Nesting::outcomes).chain(&parent.without_defaults).collect();
@@ -37,15 +37,18 @@ pub fn judge(parent: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judgment) 
     Ok(())
 }
 
-/// Judges what a parent passes against the types and constraints of one child.
-pub fn values(parent: &Arc<Stack>, child: &Arc<Stack>, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
-    let nesting = child.key().strip_prefix(&**parent.key()).and_then(|route| parent.nesting(route.get(1..)?));
-    let Some(nesting) = nesting.filter(|nesting| is_as_written(parent, nesting)) else { return Ok(()) };
-    let contract = Contract { parent, nesting, child, patterns };
-    contract.list_unjudged(judgment);
-    for passed in nesting.passed.iter().chain(&nesting.overrides) {
-        let draft = contract.value(passed, judgment).map(|draft| draft.when(child.guard()).linking(parent, child));
-        draft.map_or(Ok(()), |draft| judgment.add(draft))?;
+/// Judges what a parent passes against the types and constraints of each child that a nesting may have.
+pub fn values(parent: &Arc<Stack>, nesting: &Nesting, patterns: &Patterns, judgment: &mut Judgment) -> Budgeted<()> {
+    if !is_as_written(parent, nesting) {
+        return Ok(());
+    }
+    for child in nesting.outcomes() {
+        let contract = Contract { parent, nesting, child, patterns };
+        contract.list_unjudged(judgment);
+        for passed in nesting.passed.iter().chain(&nesting.overrides) {
+            let draft = contract.value(passed, judgment).map(|draft| draft.when(child.guard()).linking(parent, child));
+            draft.map_or(Ok(()), |draft| judgment.add(draft))?;
+        }
     }
     Ok(())
 }

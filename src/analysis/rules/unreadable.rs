@@ -80,10 +80,10 @@ pub fn list_unseen_children(stack: &Stack, judgment: &mut Judgment) {
     for nesting in &stack.nestings {
         let id = quoted(stack.node(nesting.resource).key());
         let (reason, cure) = match &nesting.child {
-            Child::Absent { url: Value::Map(application), .. } => {
-                let application = quoted(Value::Map(application.clone()));
-                (format!("{id} is an application of the Serverless Application Repository: {application}."), None)
-            }
+            Child::Absent { url: application @ Value::Map(_), .. } => (
+                format!("{id} is an application of the Serverless Application Repository: {}.", quoted(application)),
+                None,
+            ),
             Child::Absent { url, written, candidates } => {
                 let (why, cure) = match &candidates[..] {
                     [] if split_path(written).1.contains('}') => ("is not known".to_owned(), cure_for_name(stack, url)),

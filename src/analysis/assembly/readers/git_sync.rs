@@ -4,7 +4,7 @@ use super::declaration::{Declaration, Reading, text_of};
 use crate::analysis::assembly::deployment::{Argument, Deployment, FileLine, Tool};
 use crate::analysis::error::InputError;
 use crate::analysis::files::split_path;
-use crate::analysis::files::tools::GIT_SYNC_KEY;
+use crate::analysis::files::tools::{GIT_SYNC_KEY, is_surely_git_sync};
 use crate::analysis::template::Kind;
 
 pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
@@ -15,9 +15,8 @@ pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
         }
         let file = match artifact.document(path) {
             Ok(file) => file,
-            // Other tools' files have the key too, but further in.
             Err(error) => {
-                if source.text().lines().any(|line| line.starts_with(GIT_SYNC_KEY)) {
+                if is_surely_git_sync(source) {
                     reading.skip(path, error)?;
                 }
                 continue;

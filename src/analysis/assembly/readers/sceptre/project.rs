@@ -12,16 +12,12 @@ use crate::analysis::files::split_path;
 use crate::analysis::files::tools::{SCEPTRE_GROUP_FILE, sceptre_paths};
 use crate::analysis::template::{self, Source};
 
-struct Group {
-    names_template: bool,
-    /// It is parsed, or listed as unreadable, when the first stack needs it.
-    file: Option<Option<Arc<File>>>,
-}
-
 pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
     let artifact = reading.artifact.clone();
     let files = &artifact.bundle.files;
-    let mut groups: HashMap<&str, Group> = HashMap::default();
+    // Many stacks share a group's file, so it is searched once, and parsed or listed as unreadable once.
+    let mut group_names_template: HashMap<&str, bool> = HashMap::default();
+    let mut groups: HashMap<&str, Option<Arc<File>>> = HashMap::default();
     for (path, source) in files.iter().filter(|(path, _)| !split_path(path).1.starts_with("config.")) {
         // A group may be called `config` too, so the project is the outermost one that has its own file.
         let has_file =
@@ -33,10 +29,10 @@ pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
         let sources: Vec<_> = folders
             .filter_map(|end| files.get(&format!("{project}config/{}{SCEPTRE_GROUP_FILE}", &below[..end])))
             .collect();
-        for source in &sources {
-            groups.entry(&source.path).or_insert_with(|| Group { names_template: names_template(source), file: None });
-        }
-        if !names_template(source) && !sources.iter().any(|source| groups[&*source.path].names_template) {
+        let inherits_template = sources
+            .iter()
+            .any(|group| *group_names_template.entry(&group.path).or_insert_with(|| names_template(group)));
+        if !inherits_template && !names_template(source) {
             continue;
         }
         let own = match File::parse(reading, source) {
@@ -50,22 +46,25 @@ pub fn read(reading: &mut Reading<'_>) -> Result<(), InputError> {
             }
         };
         let mut chain = Chain::default();
-        for source in sources {
-            let Some(group) = groups.get_mut(&*source.path) else { continue };
-            if group.file.is_none() {
-                reading.claimed_files.push(source.path.clone());
-                group.file = Some(
-                    File::parse(reading, source)
-                        .map(Some)
-                        .or_else(|error| reading.skip(&source.path, error).map(|()| None))?,
-                );
+        for group in sources {
+            if !groups.contains_key(&*group.path) {
+                groups.insert(&group.path, read_group(reading, group)?);
             }
-            chain.push(group.file.clone().flatten());
+            chain.push(groups[&*group.path].clone());
         }
         chain.push(Some(own));
         declare(reading, &chain, Place { path, project, below })?;
     }
     Ok(())
+}
+
+/// Gives none for a file that does not parse.
+fn read_group(reading: &mut Reading<'_>, source: &Arc<Source>) -> Result<Option<Arc<File>>, InputError> {
+    reading.claimed_files.push(source.path.clone());
+    match File::parse(reading, source) {
+        Ok(file) => Ok(Some(file)),
+        Err(error) => reading.skip(&source.path, error).map(|()| None),
+    }
 }
 
 fn is_template_key(line: &str) -> bool {
