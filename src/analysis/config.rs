@@ -34,7 +34,7 @@ pub struct Config {
     pub unreviewed: Unreviewed,
 }
 
-#[derive(Debug, Clone, serde::Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StackConfig {
     pub template: String,
@@ -188,18 +188,21 @@ impl Config {
         Self { stacks: self.stacks, templates: self.templates, ..policy.clone() }
     }
 
-    /// Patterns for the names of the artifacts to review.
+    /// Patterns for the names of the artifacts to review. A list of exclusions alone narrows the default.
     #[cfg(feature = "service")]
     pub fn artifact_patterns(&self) -> Vec<&str> {
-        match &self.artifacts {
-            Some(patterns) => patterns.iter().map(String::as_str).collect(),
-            None => vec!["cdk.out*", "cdk-out*", "templates*", "stackseam*"],
+        let listed: Vec<_> = self.artifacts.iter().flatten().map(String::as_str).collect();
+        match self.artifacts {
+            Some(_) if listed.is_empty() || listed.iter().any(|pattern| !pattern.starts_with('!')) => listed,
+            _ => [vec!["cdk.out*", "cdk-out*", "templates*", "stackseam*"], listed].concat(),
         }
     }
 
     #[cfg(feature = "service")]
     pub fn wants_artifact(&self, name: &str) -> bool {
-        self.artifact_patterns().iter().any(|pattern| WildMatch::new(pattern).matches(name))
+        let (patterns, fits) = (self.artifact_patterns(), |pattern: &str| WildMatch::new(pattern).matches(name));
+        patterns.iter().any(|pattern| fits(pattern))
+            && !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
     }
 
     pub fn rule_on(&self, finding: &Finding, today: NaiveDate) -> Ruling {

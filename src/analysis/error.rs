@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use super::limits;
-use super::text::printable;
+use super::text::{printable, quoted};
 
 /// Input that cannot be reviewed: which file, which line where known, and why.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct InputError {
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Cause {
     NoTemplates,
+    /// The files of a side are too large together.
+    OverTotal(String),
     Described(String),
 }
 
@@ -26,6 +28,18 @@ impl InputError {
 
     pub fn too_large(file: &str, limit: u64) -> Self {
         Self::new(file, format!("the file is larger than {}, which is the limit", limits::mebibytes(limit)))
+    }
+
+    /// `last` is the file or the artifact with which the sum passed the limit.
+    pub fn over_total(artifact: &str, last: &str) -> Self {
+        let (last, limit) = (quoted(last), limits::mebibytes(limits::SIDE_BYTES));
+        let cause = format!("with {last}, the JSON and YAML files add up to more than {limit}, which is the limit");
+        Self { file: artifact.to_owned(), line: None, cause: Cause::OverTotal(cause) }
+    }
+
+    #[cfg(feature = "service")]
+    pub fn is_over_total(&self) -> bool {
+        matches!(self.cause, Cause::OverTotal(_))
     }
 
     pub fn unreadable(file: &str, error: &io::Error) -> Self {
@@ -44,7 +58,7 @@ impl InputError {
     pub fn cause(&self) -> &str {
         match &self.cause {
             Cause::NoTemplates => "it holds no CloudFormation template and no CDK stack",
-            Cause::Described(cause) => cause,
+            Cause::OverTotal(cause) | Cause::Described(cause) => cause,
         }
     }
 

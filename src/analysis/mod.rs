@@ -23,10 +23,12 @@ mod side;
 pub mod template;
 pub mod text;
 
+#[cfg(feature = "service")]
+pub use compare::Footprint;
 pub use compare::{Base, Context, compare};
 #[cfg(feature = "service")]
 pub use error::InputError;
-pub use inventory::export_graph;
 #[cfg(feature = "service")]
-pub use inventory::links;
+pub use inventory::Inventory;
+pub use inventory::export_graph;
 pub use side::Side;

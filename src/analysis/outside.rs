@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use foldhash::HashMap;
+
 use super::assembly::Environment;
 use super::eval::{KeyType, Stack, Value};
 use super::report::{Origin, PullRequestRef, StackRef};
@@ -37,6 +39,33 @@ pub struct Link {
 impl Link {
     pub fn environment(&self) -> Environment {
         Environment::new(self.account.as_deref(), self.region.as_deref())
+    }
+
+    /// Whether it offers a value, as opposed to taking one.
+    pub fn provides(&self) -> bool {
+        matches!(self.kind, LinkKind::Export | LinkKind::Output)
+    }
+}
+
+/// Links by their name.
+pub struct LinkIndex<'a>(HashMap<&'a str, Vec<&'a Link>>);
+
+impl<'a> LinkIndex<'a> {
+    pub fn new(links: impl IntoIterator<Item = &'a Link>) -> Self {
+        let mut index: HashMap<_, Vec<_>> = HashMap::default();
+        links.into_iter().for_each(|link| index.entry(link.name.as_str()).or_default().push(link));
+        Self(index)
+    }
+
+    /// Finds a link of this kind with the name of `link`, which nothing known puts in another account or region.
+    pub fn find(&self, kind: LinkKind, link: &Link) -> Option<&'a Link> {
+        let (namesakes, environment) = (self.0.get(link.name.as_str())?, link.environment());
+        namesakes.iter().copied().find(|other| other.kind == kind && other.environment().may_be(&environment))
+    }
+
+    /// Whether nothing here stands for `link`, whichever stack it is in.
+    pub fn lacks(&self, link: &Link) -> bool {
+        self.find(link.kind, link).is_none()
     }
 }
 
@@ -95,15 +124,33 @@ pub struct Pending {
 
 #[derive(Debug, Clone, Default)]
 pub struct Outside {
-    pub links: Vec<Foreign>,
+    /// They are sorted by kind and name, so that looking one up does not read the others.
+    links: Vec<Foreign>,
     pub pending: Vec<Pending>,
+    /// The target branch no longer has these exports, outputs and keys. One is `certain` if it surely goes at a deploy.
+    pub dropped_by_target: Vec<Link>,
 }
 
 impl Outside {
+    pub fn new(mut links: Vec<Foreign>) -> Self {
+        links.sort_by(|one, other| (one.link.kind, &one.link.name).cmp(&(other.link.kind, &other.link.name)));
+        Self { links, ..Self::default() }
+    }
+
+    pub fn links(&self) -> &[Foreign] {
+        &self.links
+    }
+
+    /// The links of a kind with this name, in any environment.
+    pub fn named(&self, kind: LinkKind, name: &str) -> &[Foreign] {
+        let order = |foreign: &Foreign| (foreign.link.kind, foreign.link.name.as_str()).cmp(&(kind, name));
+        let rest = &self.links[self.links.partition_point(|foreign| order(foreign).is_lt())..];
+        &rest[..rest.partition_point(|foreign| order(foreign).is_eq())]
+    }
+
     /// The links of a kind with this name, in the environment of `stack`.
     pub fn matching(&self, kind: LinkKind, name: &Value, stack: &Stack) -> Vec<(&Foreign, Match)> {
-        let named =
-            self.links.iter().filter(|foreign| foreign.link.kind == kind && name.text() == Some(&foreign.link.name));
+        let named = name.text().into_iter().flat_map(|name| self.named(kind, name));
         let rated = named.filter_map(|foreign| {
             let (ours, theirs) = (stack.environment(), foreign.link.environment());
             // Two repositories that state no account may well deploy to two.
@@ -117,7 +164,9 @@ impl Outside {
     pub fn foreign_reads(&self, name: &Value, provider: &Stack, head: &Estate) -> Vec<(&Foreign, Match)> {
         let mut reads = self.matching(LinkKind::Read, name, provider);
         // What the target branch has gained since the base is in neither side, whichever stack it is in.
-        reads.retain(|(read, _)| read.origin == Origin::TargetBranch || !head.stacks.iter().any(|own| read.is_of(own)));
+        reads.retain(|(read, _)| {
+            read.origin == Origin::TargetBranch || !head.stacks_named(&read.link.stack).any(|own| read.is_of(own))
+        });
         reads
     }
 }

@@ -54,10 +54,15 @@ impl Side {
         if self.assembly.has_templates() { Ok(()) } else { Err(InputError::no_templates(self.name.clone())) }
     }
 
-    /// Whether some stack of `base` lies in an artifact that this side lacks, and so counts as unchanged.
+    /// Returns the workflow and the name of each of `earlier`'s artifacts that has a stack which this side has too.
     #[cfg(feature = "service")]
-    pub fn lacks_artifacts_of(&self, base: &Self) -> bool {
-        !super::assembly::pair(base.assembly.roots.clone(), self.assembly.roots.clone()).absent.is_empty()
+    pub fn succeeds(&self, earlier: &Self) -> std::collections::BTreeSet<(Option<String>, String)> {
+        let pairing = super::assembly::pair(earlier.assembly.roots.clone(), self.assembly.roots.clone());
+        // The head's own roots come before those that it takes over from absent artifacts.
+        let own = &pairing.head[..pairing.head.len() - pairing.absent.len()];
+        let keys: foldhash::HashSet<_> = own.iter().map(|root| &root.key).collect();
+        let bundles = pairing.base.iter().filter(|root| keys.contains(&root.key)).map(|root| &root.artifact.bundle);
+        bundles.map(|bundle| (bundle.workflow.clone(), bundle.name.clone())).collect()
     }
 
     /// The side's roots, given which guesses hold.

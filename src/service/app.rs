@@ -7,6 +7,7 @@ use tokio::sync::Semaphore;
 
 use super::github::GitHub;
 use super::github::site::Site;
+use super::memory::Memory;
 use super::metrics::Metrics;
 use super::settings::{Credentials, Settings};
 use super::store::Store;
@@ -18,7 +19,8 @@ pub struct App {
     pub github: GitHub,
     pub site: Site,
     pub metrics: Arc<Metrics>,
-    /// There is one permit for each core, which also bounds how many sides are parsed at once.
+    pub memory: Memory,
+    /// There is one permit for each core, and at least two, so that small work can pass large work.
     cores: Semaphore,
 }
 
@@ -37,8 +39,9 @@ impl App {
         let metrics = Arc::new(Metrics::new());
         let github = GitHub::new(&settings.api_url, &credentials, metrics.clone())?;
         let site = Site::new(&settings.api_url, metrics.clone())?;
-        let cores = Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from));
-        Ok(Self { settings, credentials, store, github, site, metrics, cores })
+        let cores = std::thread::available_parallelism().map_or(1, usize::from).max(2);
+        let memory = Memory::new(settings.memory_mebibytes, cores);
+        Ok(Self { settings, credentials, store, github, site, metrics, memory, cores: Semaphore::new(cores) })
     }
 
     /// Runs CPU-bound work away from the threads that answer webhooks.

@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use super::github::app::{Delivery, Installation, Permissions, Profile};
 use super::github::site::Site;
-use super::github::{self, GitHub, UserKind};
+use super::github::{self, GitHub};
 use super::metrics::Metrics;
 use super::postgres::{ClusterState, Database};
 use super::registration::{EVENTS, PERMISSIONS, Registration};
 use super::settings::Settings;
-use super::store::Store;
 use super::store::queue::Backlog;
+use super::store::{OLDEST_POSTGRES, Store};
 use crate::analysis::text::counted;
 
 const DELIVERIES: usize = 100;
@@ -62,7 +62,7 @@ impl DoctorReport {
                 "Check that the key belongs to this App's id and has not been deleted, and that this machine's clock is right."
             }
             _ if error.is(404) => "Check GITHUB_APP_ID, and that GITHUB_API_URL ends in /api/v3 for Enterprise Server.",
-            _ => "Check GITHUB_API_URL and this machine's way to it, then try again.",
+            _ => "Check GITHUB_API_URL and this machine's way to it: HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE.",
         };
         outcome.inspect_err(|error| self.fault(topic, error.to_string(), remedy(error))).ok()
     }
@@ -111,6 +111,11 @@ async fn check_database(report: &mut DoctorReport, settings: &mut Settings) -> R
 async fn check_contents(report: &mut DoctorReport, settings: &mut Settings, store: &Store) -> Result<()> {
     let health = store.health().await?;
     match (health.pending, health.may_create) {
+        _ if health.major_version < OLDEST_POSTGRES => report.fault(
+            "database",
+            format!("Postgres {} is too old", health.version),
+            format!("Upgrade it to version {OLDEST_POSTGRES} or later."),
+        ),
         (0, _) => {
             report.ok("database", format!("Postgres {}, with the schema up to date", health.version));
             match store.backlog().await? {
@@ -162,9 +167,7 @@ async fn check_app(report: &mut DoctorReport, settings: &Settings) -> Result<()>
     let github = GitHub::new(&settings.api_url, credentials, metrics.clone())?;
     let Some(profile) = report.answer("credentials", github.profile().await) else { return Ok(()) };
     report.ok("credentials", format!("GitHub accepts them as {} (App {})", profile.slug, credentials.app_id));
-    let organization =
-        profile.owner.as_ref().filter(|owner| owner.kind == UserKind::Organization).map(|owner| owner.login.as_str());
-    let page = format!("{}/{}", Site::new(&settings.api_url, metrics)?.apps_url(organization), profile.slug);
+    let page = Site::new(&settings.api_url, metrics)?.app_settings_url(&profile);
 
     check_permissions(report, &profile, &page);
     if let Some(hook) = report.answer("webhook", github.webhook_config().await) {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ids::{CommitSha, InstallationId, PostId, PullNumber, RepositoryId, ReviewId};
-use super::model::Subject;
+use super::model::{Subject, Time};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "job", rename_all = "snake_case")]
@@ -14,7 +14,7 @@ pub enum Job {
     Upkeep,
     /// Brings an installation's list of repositories up to date.
     Sync { installation: InstallationId },
-    /// Deletes an installation's data.
+    /// Hides an installation's data, and deletes what has been hidden for the grace period.
     Uninstall { installation: InstallationId },
     /// Does a task in one repository.
     Repository { installation: InstallationId, repository: RepositoryId, task: Task },
@@ -33,8 +33,14 @@ pub enum Task {
     Locate { owner: String, branch: String, sha: CommitSha },
     /// Brings a check up to date.
     Review(Subject),
-    /// Concludes a check whose review keeps failing.
-    Abandon { subject: Subject, cause: String },
+    /// Has the check of a review that keeps failing say so.
+    Abandon {
+        subject: Subject,
+        cause: String,
+        /// The cause is an outage of GitHub.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        outage: bool,
+    },
     /// Records a waiver, if the person has write access.
     Waive {
         pull: PullNumber,
@@ -51,7 +57,13 @@ pub enum WaiverRequest {
     #[serde(rename = "review")]
     Button(ReviewId),
     /// A comment asks to waive one finding. `words` is what follows `/stackseam` in it.
-    Command { comment: PostId, words: String },
+    Command {
+        comment: PostId,
+        words: String,
+        /// A job that an older release queued has none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        written_at: Option<Time>,
+    },
 }
 
 impl Job {
@@ -115,12 +127,12 @@ mod tests {
             (Task::Review(Subject::Pull(pull)), r#"{"review":{"pull":3}}"#),
             (Task::Review(Subject::MergeGroup(sha())), r#"{"review":{"merge_group":"abc"}}"#),
             (
-                Task::Abandon { subject: Subject::Pull(pull), cause: "why".into() },
+                Task::Abandon { subject: Subject::Pull(pull), cause: "why".into(), outage: false },
                 r#"{"abandon":{"subject":{"pull":3},"cause":"why"}}"#,
             ),
             (waive(WaiverRequest::Button(ReviewId(4))), r#"{"waive":{"pull":3,"login":"ann","plea":{"review":4}}}"#),
             (
-                waive(WaiverRequest::Command { comment: PostId(5), words: "waive".into() }),
+                waive(WaiverRequest::Command { comment: PostId(5), words: "waive".into(), written_at: None }),
                 r#"{"waive":{"pull":3,"login":"ann","plea":{"command":{"comment":5,"words":"waive"}}}}"#,
             ),
         ];

@@ -30,6 +30,10 @@ pub struct Pull {
     /// GitHub tells of a change of target only in the event, so the store remembers this and `retargeted_at`.
     pub former_base_branch: Option<String>,
     pub retargeted_at: Option<Time>,
+    /// A row that an older release stored has none until the pull request is looked at again.
+    pub opened_at: Option<Time>,
+    /// The head was pushed then, or the pull request opened with it. Only a webhook tells this.
+    pub merge_renewed_at: Option<Time>,
     pub updated_at: Time,
 }
 

@@ -13,6 +13,8 @@ use url::Url;
 use crate::analysis::limits;
 
 const SHORTEST_ENCRYPTION_KEY: usize = 32;
+const LEAST_MEMORY: u32 = 256;
+pub const USUAL_GRACE_DAYS: u16 = 30;
 
 #[derive(Clone)]
 pub struct Credentials {
@@ -39,12 +41,17 @@ pub struct Settings {
     /// A check waits this long for a run that shows no progress.
     pub patience: TimeDelta,
     pub retention: TimeDelta,
+    /// The data of a repository that the App has lost access to is kept this long.
+    pub grace: TimeDelta,
     pub artifact_bytes: u64,
+    pub memory_mebibytes: u32,
 }
 
 impl Settings {
     pub fn from_env() -> Result<Self> {
         let mebibytes: u32 = positive("STACKSEAM_MAX_ARTIFACT_MIB", 2048)?;
+        let memory_mebibytes = parsed("STACKSEAM_MEMORY_MIB")?.unwrap_or(3072);
+        ensure!(memory_mebibytes >= LEAST_MEMORY, "STACKSEAM_MEMORY_MIB must be at least {LEAST_MEMORY}");
         Ok(Self {
             database_url: variable("DATABASE_URL").map(Into::into),
             data_dir: variable("STACKSEAM_DATA_DIR").map_or_else(default_data_dir, PathBuf::from),
@@ -59,6 +66,8 @@ impl Settings {
             workers: positive("STACKSEAM_WORKERS", 16u16)?.into(),
             patience: TimeDelta::seconds(positive("STACKSEAM_WAIT_SECONDS", 3600u32)?.into()),
             retention: TimeDelta::days(positive("STACKSEAM_RETENTION_DAYS", 180u16)?.into()),
+            grace: TimeDelta::days(parsed("STACKSEAM_GRACE_DAYS")?.unwrap_or(USUAL_GRACE_DAYS).into()),
+            memory_mebibytes,
             artifact_bytes: (u64::from(mebibytes) << 20).min(limits::ARCHIVE_BYTES),
         })
     }

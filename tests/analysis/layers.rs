@@ -41,10 +41,12 @@ const ORDERS: [(&str, &[&str]); 3] = [
         &[
             "ids",
             "model",
+            "run",
             "job",
             "settings",
             "secret",
             "metrics",
+            "memory",
             "shutdown",
             "store",
             "github",

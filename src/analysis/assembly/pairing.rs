@@ -231,11 +231,9 @@ fn pair_artifacts(base: &mut [Root], head: &[Root]) -> BTreeSet<usize> {
                 let same_file = file_name(old_name) == file_name(new_name);
                 shared > 0 && (same_file || old_roots.iter().any(|old| is_distinctive(old)) || share_a_stack())
             };
-            let fits = if same_workflow {
-                same_name || old.len() == 1 && new.len() == 1 || is_renamed()
-            } else {
-                share_a_stack()
-            };
+            // Two paths on the command line are meant as a pair. Two uploads may be those of two jobs.
+            let are_given_as_pair = old.len() == 1 && new.len() == 1 && workflow(old_roots[0]).is_none();
+            let fits = if same_workflow { same_name || are_given_as_pair || is_renamed() } else { share_a_stack() };
             if fits {
                 let same_file = file_name(old_name) == file_name(new_name);
                 let score = (same_workflow, same_name, same_file, shared, old_key == new_key);

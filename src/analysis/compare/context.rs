@@ -11,10 +11,12 @@ pub struct Context<'a> {
     pub waiver_for: &'a dyn Fn(&Finding) -> Option<Waiver>,
     /// Where the CDK app was checked out, if that may have been on this machine.
     pub checkout: Option<String>,
+    /// Only a caller that sees other commits has a use for a comparison's footprint.
+    pub wants_footprint: bool,
 }
 
 impl Default for Context<'_> {
     fn default() -> Self {
-        Self { today: NaiveDate::default(), waiver_for: &|_| None, checkout: None }
+        Self { today: NaiveDate::default(), waiver_for: &|_| None, checkout: None, wants_footprint: false }
     }
 }

@@ -4,6 +4,7 @@ mod at_stake;
 mod context;
 mod coverage;
 mod finding;
+mod footprint;
 mod guessed_values;
 mod outcome;
 mod planning;
@@ -13,6 +14,7 @@ mod stored_defaults;
 use std::collections::BTreeSet;
 
 pub use context::Context;
+pub use footprint::Footprint;
 use stored_defaults::StoredValues;
 
 use super::assembly::{Tool, pair};
@@ -43,10 +45,13 @@ impl<'a, Name> Base<'a, Name> {
 }
 
 pub struct Comparison<Name> {
-    #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "the command line has one base"))]
+    #[allow(dead_code, reason = "a caller with one base has no use for its name")]
     pub base: Name,
     /// A limit that the head reaches against one base says nothing of the others.
     pub report: Result<Report, InputError>,
+    /// It is empty unless the context wants it.
+    #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App watches names"))]
+    pub footprint: Footprint,
 }
 
 /// Gives one comparison for each base, in their order. It has no side effects.
@@ -55,14 +60,19 @@ pub fn compare<'a, Name>(
     bases: impl IntoIterator<Item = Base<'a, Name>>,
     context: &Context<'_>,
 ) -> Vec<Comparison<Name>> {
-    let with_base = |Base { name, side, outside }: Base<'a, Name>| Comparison {
-        base: name,
-        report: report(side, head, &outside, context),
+    let with_base = |Base { name, side, outside }: Base<'a, Name>| match judged(side, head, &outside, context) {
+        Ok((report, footprint)) => Comparison { base: name, report: Ok(report), footprint },
+        Err(error) => Comparison { base: name, report: Err(error), footprint: Footprint::default() },
     };
     bases.into_iter().map(with_base).collect()
 }
 
-fn report(base: Option<&Side>, head: &Side, outside: &Outside, context: &Context<'_>) -> Result<Report, InputError> {
+fn judged(
+    base: Option<&Side>,
+    head: &Side,
+    outside: &Outside,
+    context: &Context<'_>,
+) -> Result<(Report, Footprint), InputError> {
     head.require_templates()?;
     // A base without a template is a wrong path or upload far more often than a first deploy.
     base.map_or(Ok(()), Side::require_templates)?;
@@ -112,7 +122,7 @@ fn report(base: Option<&Side>, head: &Side, outside: &Outside, context: &Context
     let is_lost = |entry: &&Unchecked| entry.code == UncheckedCode::ToolTemplateAbsent && !known.contains(entry);
     let lost = head.assembly.unchecked.iter().filter(is_lost).map(|entry| entry.stack.as_str());
     report.coverage = Some(coverage::coverage(update, &report.unchecked, lost.collect()));
-    Ok(report)
+    Ok((report, if context.wants_footprint { footprint::footprint(&deploy) } else { Footprint::default() }))
 }
 
 #[cfg(test)]

@@ -10,7 +10,6 @@ use super::tools;
 use crate::analysis::error::InputError;
 use crate::analysis::limits;
 use crate::analysis::template::{Marks, Source};
-use crate::analysis::text::quoted;
 
 const PIECE_BYTES: u64 = 1024 * 1024;
 
@@ -115,22 +114,10 @@ impl Bundle {
         }
         self.files.contains_key(&path).then_some(path)
     }
-
-    /// The commit that the artifact says it was built from.
-    #[cfg(feature = "service")]
-    pub fn stated_commit(&self) -> Option<&str> {
-        let file = self.files.values().find(|file| split_path(&file.path).1 == COMMIT_FILE)?;
-        Some(file.text().trim())
-            .filter(|sha| matches!(sha.len(), 40 | 64) && sha.bytes().all(|byte| byte.is_ascii_hexdigit()))
-    }
 }
 
 fn charge(bytes_left: &mut u64, size: u64, artifact: &str, path: &str) -> Result<(), InputError> {
-    *bytes_left = bytes_left.checked_sub(size).ok_or_else(|| {
-        let (path, limit) = (quoted(path), limits::mebibytes(limits::SIDE_BYTES));
-        let cause = format!("with {path}, the JSON and YAML files add up to more than {limit}, which is the limit");
-        InputError::new(artifact, cause)
-    })?;
+    *bytes_left = bytes_left.checked_sub(size).ok_or_else(|| InputError::over_total(artifact, path))?;
     Ok(())
 }
 

@@ -1,33 +1,32 @@
 //! What a side offers and takes, as rows for an index across repositories.
 
+use std::collections::BTreeSet;
+
 use crate::analysis::assembly::{Environment, ReadTarget, Tool};
-use crate::analysis::error::InputError;
 use crate::analysis::eval::{KeyType, Logic, Stack, Value};
 use crate::analysis::outside::{Link, LinkKind, key_link_name, output_link_name};
-use crate::analysis::seams::read_environment;
-use crate::analysis::side::Side;
+use crate::analysis::seams::{Estate, read_environment};
 use crate::analysis::text::shortened;
 
 /// Longer names are invalid, and longer values are only shown.
 const LONGEST: usize = 520;
 
-/// The links are sorted. A side without templates has none.
-pub fn links(side: &Side) -> Result<Vec<Link>, InputError> {
-    let mut links: Vec<_> = side.estate()?.stacks.iter().flat_map(|stack| of_stack(stack)).collect();
-    links.sort();
-    links.dedup();
-    Ok(links)
+pub fn links_of(estate: &Estate) -> BTreeSet<Link> {
+    estate.stacks.iter().flat_map(|stack| of_stack(stack)).collect()
+}
+
+/// Writes a name or a value as a link has it. Postgres holds no NUL in text.
+pub fn link_name(value: &Value) -> String {
+    shortened(&value.to_string(), LONGEST).replace('\0', "\u{fffd}")
 }
 
 fn of_stack(stack: &Stack) -> Vec<Link> {
-    // Postgres holds no NUL in text.
-    let shown = |value: &Value| shortened(&value.to_string(), LONGEST).replace('\0', "\u{fffd}");
     // A guess proves nothing to another repository, and neither does a StackSet's stack, whose account is unknown.
     let root = stack.root();
     let is_settled = stack.macro_name.is_none() && root.stack_set.is_none() && root.tool() != Some(Tool::ParameterFile);
     let link = |kind, name: &Value, environment: &Environment, guard: &Logic| Link {
         kind,
-        name: shown(name),
+        name: link_name(name),
         account: environment.account.as_deref().map(str::to_owned),
         region: environment.region.as_deref().map(str::to_owned),
         stack: stack.name.clone(),
@@ -37,7 +36,10 @@ fn of_stack(stack: &Stack) -> Vec<Link> {
     let (own, mut links) = (stack.environment(), Vec::new());
     for output in &stack.outputs {
         if let Some(name) = &output.export {
-            links.push(Link { value: Some(shown(&output.value)), ..link(LinkKind::Export, name, own, &output.guard) });
+            links.push(Link {
+                value: Some(link_name(&output.value)),
+                ..link(LinkKind::Export, name, own, &output.guard)
+            });
         }
         if stack.is_root() && stack.root().name.is_some() {
             links.push(link(

@@ -1,9 +1,11 @@
 //! What one side offers and takes, with nothing to compare it with.
 
 mod graph;
-#[cfg(feature = "service")]
 mod links;
+#[cfg(feature = "service")]
+mod offers;
 
 pub use graph::export_graph;
+pub use links::{link_name, links_of};
 #[cfg(feature = "service")]
-pub use links::links;
+pub use offers::Inventory;

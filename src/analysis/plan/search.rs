@@ -131,8 +131,8 @@ impl Planner<'_> {
     /// The other repositories, once they have let go of these exports.
     fn outside_without<'l>(&self, locks: impl Iterator<Item = &'l Lock>) -> Outside {
         let gone: HashSet<_> = locks.flat_map(|lock| &lock.foreign).map(|foreign| &foreign.link).collect();
-        let links = self.update.outside.links.iter().filter(|foreign| !gone.contains(&foreign.link));
-        Outside { links: links.cloned().collect(), pending: Vec::new() }
+        let links = self.update.outside.links().iter().filter(|foreign| !gone.contains(&foreign.link));
+        Outside::new(links.cloned().collect())
     }
 
     /// Answers the errors of a route that was tried. It fails if no stronger remedy is left.

@@ -11,7 +11,7 @@ use crate::analysis::assembly::{Argument, Deployment, OutputRead, ReadTarget, To
 use crate::analysis::budget::Budgeted;
 use crate::analysis::eval::{ParameterType, Stack};
 use crate::analysis::files::without_extension;
-use crate::analysis::outside::{Foreign, LinkKind, output_link_name};
+use crate::analysis::outside::{LinkKind, output_link_name};
 use crate::analysis::report::catalogue::{
     OUTPUT_MISSING, PARAMETER_NOW_REQUIRED, PARAMETER_REMOVED, PARAMETER_TYPE_CHANGED, PARAMETER_UNKNOWN,
 };
@@ -120,7 +120,7 @@ fn judge_read(update: Update<'_>, reader: &Arc<Stack>, read: &OutputRead, judgme
         ReadTarget::Name(name) => (name.as_str(), Cure::upload_stack(name)),
     };
     let name = output_link_name(target, &read.output);
-    if !update.outside.links.iter().any(|Foreign { link, .. }| link.kind == LinkKind::Output && link.name == name) {
+    if update.outside.named(LinkKind::Output, &name).is_empty() {
         let reason = format!(
             "It reads the output {} of {}, a stack that is not in sight.",
             quoted(&read.output),

@@ -30,7 +30,7 @@ pub fn judge(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
             judgment.add_unless_rewritten(draft)?;
         }
     }
-    if update.outside.links.iter().any(|foreign| foreign.link.kind == LinkKind::Export) {
+    if update.outside.links().iter().any(|foreign| foreign.link.kind == LinkKind::Export) {
         let mut own = update.head.exports.all.iter().filter(|export| export.stack.root().stack_set.is_none());
         own.try_for_each(|export| judge_against_outside(update, export, judgment))?;
     }

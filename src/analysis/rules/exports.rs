@@ -203,7 +203,7 @@ impl<'a> DeployedExport<'a, '_> {
 
     fn judge_value(&self, kept: &[&Export], judgment: &mut Judgment) -> Budgeted<()> {
         let old = self.old;
-        let is_unused = self.update.outside.links.is_empty() && !self.update.base.imports.contains(old.name());
+        let is_unused = self.update.outside.links().is_empty() && !self.update.base.imports.contains(old.name());
         if is_unused && old.is_generated() {
             return Ok(());
         }

@@ -15,7 +15,7 @@ pub fn judge(update: Update<'_>, judgment: &mut Judgment) -> Budgeted<()> {
     for pending in &update.outside.pending {
         clash(update, pending, judgment)?;
     }
-    if update.outside.links.iter().any(is_foreign_read) {
+    if update.outside.links().iter().any(is_foreign_read) {
         dropped_outputs(update, judgment)?;
     }
     Ok(())

@@ -11,7 +11,7 @@ use super::update::Update;
 use crate::analysis::budget::{Budgeted, BudgetedIterator};
 use crate::analysis::deploy::{StackFate, stack_fate};
 use crate::analysis::eval::{Entry, Stack, Symbol, Value, dependencies};
-use crate::analysis::outside::{Foreign, LinkKind, output_link_name};
+use crate::analysis::outside::{LinkKind, output_link_name};
 use crate::analysis::report::catalogue::{IMPORT_INVALID, IMPORT_UNRESOLVED, OUTPUT_MISSING};
 use crate::analysis::report::{Cure, StackRef, Unchecked, UncheckedCode};
 use crate::analysis::seams::{Import, Match};
@@ -81,7 +81,7 @@ pub fn cure_for_name(stack: &Stack, name: &Value) -> Option<Cure> {
 }
 
 /// An export of the base's own stacks does not count, since the head decides whether that one stays.
-fn is_exported_elsewhere(update: Update<'_>, import: &Import) -> Budgeted<bool> {
+pub fn is_exported_elsewhere(update: Update<'_>, import: &Import) -> Budgeted<bool> {
     let elsewhere = update.outside.matching(LinkKind::Export, import.name(), &import.stack).into_iter();
     elsewhere.has(|(export, _)| Ok(!update.base.exports.named(import.name())?.any(|old| export.is_of(&old.stack))))
 }
@@ -141,12 +141,11 @@ pub fn judge(update: Update<'_>, stack: &Arc<Stack>, judgment: &mut Judgment) ->
     for read in stack.survey.reads.iter().filter(|read| read.entry.section != Section::Conditions) {
         let [target, output] = ["StackName", "OutputName"].map(|key| read.arguments.field_or_unknown(key));
         let name = output_link_name(&target, &output);
-        let offers_it = |foreign: &Foreign| foreign.link.kind == LinkKind::Output && foreign.link.name == name;
         if let Some(((target, sure), id)) = update.head.read_target(stack, &read.arguments)?.zip(output.text()) {
             if let Some(draft) = missing_output(stack, target, id, |draft| draft.at(stack, read.node, "the read")) {
                 judgment.add_unless_rewritten(draft.when(&read.guard).proven(sure == Match::Certain))?;
             }
-        } else if !update.outside.links.iter().any(offers_it) {
+        } else if update.outside.named(LinkKind::Output, &name).is_empty() {
             let reason = format!(
                 "It reads the output {} of {}, a stack that is not in sight.",
                 quoted(&output),

@@ -25,6 +25,7 @@ mod parameters;
 mod pattern;
 mod side_by_side;
 mod stale;
+mod target_drops;
 mod types;
 mod unreadable;
 mod update;
@@ -57,6 +58,7 @@ pub fn judge_deploy(update: Update<'_>, deploy: &Deploy<'_>) -> Budgeted<Judgmen
     keys::unseen_writers(update, &mut judgment)?;
     callers::changed_parameters(update, &mut judgment)?;
     foreign::judge(update, &mut judgment)?;
+    target_drops::judge(update, &mut judgment)?;
     outputs::unused(update, &mut judgment)?;
     standing(update, &update.head.stacks, &mut judgment)?;
     Ok(judgment)

@@ -117,7 +117,7 @@ fn outputs<'a>(update: Update<'a>) -> Budgeted<Vec<Provided<'a>>> {
         }
     }
     let mut provided = Vec::new();
-    let is_read = !readers.is_empty() || !outside.links.is_empty();
+    let is_read = !readers.is_empty() || !outside.links().is_empty();
     for (was, provider) in base.stacks.iter().filter(|_| is_read).filter_map(|old| Some((old, head.stack(old.key())?)))
     {
         for (old, new) in was.outputs.iter().filter_map(|old| Some((old, provider.output(&old.id)?))) {

@@ -78,6 +78,10 @@ impl Estate {
         self.by_key.get(key)
     }
 
+    pub fn stacks_named(&self, name: &str) -> impl Iterator<Item = &Arc<Stack>> {
+        self.by_name.get(name).into_iter().flatten()
+    }
+
     /// The stacks that `head` adds, removes or gives another template, each as it is here and as it is there.
     pub fn template_edits<'a>(&'a self, head: &'a Self) -> impl Iterator<Item = [Option<&'a Arc<Stack>>; 2]> {
         let in_head = head.stacks.iter().map(|new| [self.stack(new.key()), Some(new)]);

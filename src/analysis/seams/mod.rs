@@ -5,7 +5,6 @@ mod estate;
 mod index;
 mod order;
 
-#[cfg(feature = "service")]
 pub use ends::read_environment;
 pub use ends::{Export, Import, KeyReader, KeyWriter};
 pub use estate::Estate;

@@ -2,14 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
-use anyhow::Context;
 use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
 use tokio::sync::OnceCell;
 
-use super::client::{Client, Error, Result};
+use super::client::{Client, Result};
+use super::connection::connect;
 use crate::service::ids::InstallationId;
 use crate::service::metrics::Metrics;
 use crate::service::settings::Credentials;
@@ -25,17 +23,8 @@ pub struct GitHub {
 
 impl GitHub {
     pub fn new(api_url: &str, credentials: &Credentials, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
-        let octocrab = Octocrab::builder()
-            .base_uri(api_url)?
-            .app(credentials.app_id.into(), credentials.private_key.clone())
-            // By default octocrab repeats a failed POST at once, which could post a comment twice.
-            .add_retry_config(RetryConfig::None)
-            .set_connect_timeout(Some(Duration::from_secs(10)))
-            .set_read_timeout(Some(Duration::from_secs(30)))
-            .set_write_timeout(Some(Duration::from_secs(30)))
-            .build()
-            .map_err(Error::from)
-            .context("cannot set up HTTPS; are the system's CA certificates installed?")?;
+        let builder = Octocrab::builder().app(credentials.app_id.into(), credentials.private_key.clone());
+        let octocrab = connect(builder, api_url)?;
         let app = Client::new(octocrab, None, metrics);
         Ok(Self { app, app_id: credentials.app_id, installations: Mutex::default(), login: OnceCell::new() })
     }

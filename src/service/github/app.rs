@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::api::GitHub;
 use super::client::{Result, optional};
-use super::common::User;
+use super::common::UserKind;
 use crate::service::ids::{DeliveryId, InstallationId};
 use crate::service::model::{Repository, Time};
 
@@ -23,7 +23,7 @@ pub type Permissions = BTreeMap<String, String>;
 pub struct Profile {
     pub slug: String,
     pub html_url: String,
-    pub owner: Option<User>,
+    pub owner: Option<Account>,
     pub client_id: Option<String>,
     pub permissions: Permissions,
     pub events: Vec<String>,
@@ -49,8 +49,11 @@ pub struct Installation {
 
 #[derive(Deserialize)]
 pub struct Account {
-    /// An enterprise has none.
+    /// An enterprise has a `slug` in its place.
     pub login: Option<String>,
+    pub slug: Option<String>,
+    #[serde(rename = "type", default)]
+    pub kind: UserKind,
 }
 
 /// One attempt to deliver a webhook.

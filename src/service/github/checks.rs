@@ -39,7 +39,7 @@ impl From<Conclusion> for CheckConclusion {
     }
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct CheckRun {
     #[serde(flatten)]
     pub status: CheckStatus,
@@ -50,7 +50,7 @@ pub struct CheckRun {
     pub actions: Vec<Action>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub struct Output {
     pub title: String,
     pub summary: String,
@@ -79,28 +79,31 @@ pub enum AnnotationLevel {
 }
 
 /// A button on a check run.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Action {
     pub label: &'static str,
     pub description: &'static str,
     pub identifier: String,
 }
 
+#[derive(Deserialize)]
+pub struct ListedCheck {
+    pub id: CheckRunId,
+    external_id: Option<String>,
+    /// It has none while it is pending.
+    pub conclusion: Option<String>,
+}
+
 impl RepositoryApi {
-    /// Finds the App's check run on a commit that carries this `external_id`.
-    pub async fn find_check(&self, sha: &CommitSha, external_id: &str) -> Result<Option<CheckRunId>> {
+    /// Finds the App's newest check run on a commit that carries this `external_id`.
+    pub async fn find_check(&self, sha: &CommitSha, external_id: &str) -> Result<Option<ListedCheck>> {
         #[derive(Deserialize)]
         struct Page {
-            check_runs: Vec<Listed>,
-        }
-        #[derive(Deserialize)]
-        struct Listed {
-            id: CheckRunId,
-            external_id: Option<String>,
+            check_runs: Vec<ListedCheck>,
         }
         let route = format!("commits/{sha}/check-runs?check_name={NAME}&filter=all&app_id={}", self.app_id);
         let listed = self.client.pages(&self.route(route), |page: Page| page.check_runs, |_| true).await?;
-        Ok(listed.into_iter().filter(|run| run.external_id.as_deref() == Some(external_id)).map(|run| run.id).max())
+        Ok(listed.into_iter().filter(|run| run.external_id.as_deref() == Some(external_id)).max_by_key(|run| run.id))
     }
 
     pub async fn create_check(&self, sha: &CommitSha, external_id: &str, check: &CheckRun) -> Result<CheckRunId> {

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, Method, Request, Response, StatusCode, Uri, header};
 use chrono::{DateTime, TimeDelta, Utc};
 use octocrab::Octocrab;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::analysis::text::shortened;
 use crate::service::ids::InstallationId;
@@ -27,8 +27,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("GitHub's rate limit holds until {0}")]
     Limited(Time),
-    #[error("the App is no longer installed")]
-    Uninstalled,
+    /// GitHub answers so for an installation that was removed, and also for an App id that it does not know.
+    #[error("GitHub answered 404 to the request for a token")]
+    NoToken,
     #[error("the installation is suspended")]
     Suspended,
     #[error("GitHub answered {status} to {request}: {message}")]
@@ -42,7 +43,8 @@ impl Error {
         matches!(self, Self::Refused { status, .. } if status.as_u16() == code)
     }
 
-    fn is_transient(&self) -> bool {
+    /// Whether GitHub could not be reached, or failed by a fault of its own.
+    pub fn is_outage(&self) -> bool {
         matches!(self, Self::Transport(_)) || matches!(self, Self::Refused { status, .. } if status.is_server_error())
     }
 
@@ -53,16 +55,22 @@ impl Error {
     }
 }
 
+pub fn is_not_found(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Error>().is_some_and(|error| error.is(404))
+}
+
 impl From<octocrab::Error> for Error {
     fn from(error: octocrab::Error) -> Self {
         // The one request that octocrab makes and judges by itself is that for an installation's token.
         let octocrab::Error::GitHub { source, .. } = error else { return Self::transport(&error) };
         let headers = source.headers.clone().unwrap_or_default();
         match source.status_code {
-            StatusCode::NOT_FOUND => Self::Uninstalled,
+            StatusCode::NOT_FOUND => Self::NoToken,
             // GitHub has no code for a suspension, and tells it from other refusals only in the message.
             StatusCode::FORBIDDEN if source.message.contains("suspended") => Self::Suspended,
-            status => refusal(status, &headers, "the request for a token".to_owned(), source.message),
+            status => {
+                refusal(status, &headers, "the request for a token".to_owned(), &json!({ "message": source.message }))
+            }
         }
     }
 }
@@ -71,13 +79,23 @@ fn number(headers: &HeaderMap, name: &str) -> Option<i64> {
     headers.get(name)?.to_str().ok()?.parse().ok()
 }
 
-fn refusal(status: StatusCode, headers: &HeaderMap, request: String, message: String) -> Error {
+/// GitHub also throttles with a 422. Each of its `errors` is a sentence, or an object with a code and a message.
+fn says_too_quick(answer: &Value) -> bool {
+    answer["errors"].as_array().into_iter().flatten().chain([answer]).any(|error| {
+        let message = error.as_str().or(error["message"].as_str()).unwrap_or_default();
+        error["code"] == "abuse" || message.contains("submitted too quickly")
+    })
+}
+
+fn refusal(status: StatusCode, headers: &HeaderMap, request: String, answer: &Value) -> Error {
+    let message = shortened(answer["message"].as_str().unwrap_or("no reason given"), 300);
+    let is_too_quick = status == StatusCode::UNPROCESSABLE_ENTITY && says_too_quick(answer);
     let wait = match (number(headers, "retry-after"), number(headers, "x-ratelimit-remaining")) {
-        _ if !matches!(status.as_u16(), 403 | 429) => None,
+        _ if !matches!(status.as_u16(), 403 | 429) && !is_too_quick => None,
         (Some(seconds), _) => Some(seconds),
         (_, Some(0)) => Some(number(headers, "x-ratelimit-reset").map_or(60, |reset| reset - Utc::now().timestamp())),
         // A secondary rate limit may come with neither header, and GitHub then asks for a wait of a minute.
-        _ => (status == StatusCode::TOO_MANY_REQUESTS || message.contains("rate limit")).then_some(60),
+        _ => (status == StatusCode::TOO_MANY_REQUESTS || is_too_quick || message.contains("rate limit")).then_some(60),
     };
     match wait {
         Some(seconds) => Error::Limited(Utc::now() + TimeDelta::seconds(seconds.clamp(1, 3600) + 1)),
@@ -132,8 +150,7 @@ impl Client {
         // Only a JSON message is repeated: blob storage echoes parts of the signed URL in its XML.
         let (head, body) = response.into_parts();
         let answer: Value = parse(body).await.unwrap_or_default();
-        let message = shortened(answer["message"].as_str().unwrap_or("no reason given"), 300);
-        let error = refusal(head.status, &head.headers, line, message);
+        let error = refusal(head.status, &head.headers, line, &answer);
         if let Error::Limited(until) = error {
             self.paused_until.fetch_max(until.timestamp(), Ordering::Relaxed);
         }
@@ -143,7 +160,7 @@ impl Client {
     pub(super) async fn open(&self, route: &str) -> Result<Response<Body>> {
         for pause in READ_PAUSES {
             match self.send(Method::GET, route, None).await {
-                Err(error) if error.is_transient() => tokio::time::sleep(pause).await,
+                Err(error) if error.is_outage() => tokio::time::sleep(pause).await,
                 outcome => return outcome,
             }
         }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::app::{Account, Profile};
 use super::client::Result;
-use super::common::escaped;
+use super::common::{UserKind, escaped};
 use super::site::{Site, exchange};
 
 /// GitHub tells these once, when the App is made. The `registration` table holds this JSON form.
@@ -28,6 +29,18 @@ impl Site {
     pub fn apps_url(&self, organization: Option<&str>) -> String {
         let owner = organization.map(|name| format!("/organizations/{}", escaped(name))).unwrap_or_default();
         format!("{}{owner}/settings/apps", self.url)
+    }
+
+    /// Returns the address of an App's settings.
+    pub fn app_settings_url(&self, app: &Profile) -> String {
+        let apps = match &app.owner {
+            Some(Account { login: None, slug: Some(enterprise), .. }) => {
+                format!("{}/enterprises/{}/settings/apps", self.url, escaped(enterprise))
+            }
+            Some(Account { login, kind: UserKind::Organization, .. }) => self.apps_url(login.as_deref()),
+            _ => self.apps_url(None),
+        };
+        format!("{apps}/{}", app.slug)
     }
 
     pub async fn convert_manifest(&self, code: &str) -> Result<IssuedCredentials> {

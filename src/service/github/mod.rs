@@ -6,11 +6,12 @@ pub mod app;
 pub mod checks;
 mod client;
 mod common;
+mod connection;
 pub mod manifest;
 pub mod pulls;
 pub mod repos;
 pub mod site;
 
 pub use api::{GitHub, RepositoryApi};
-pub use client::{Error, Result};
+pub use client::{Error, Result, is_not_found};
 pub use common::{Identified, User, UserKind, escaped};

@@ -20,6 +20,7 @@ pub struct PullRequest {
     user: Option<User>,
     head: Head,
     pub base: Base,
+    created_at: Option<Time>,
     updated_at: Time,
 }
 
@@ -60,6 +61,8 @@ impl From<PullRequest> for Pull {
             base_branch: pull.base.branch,
             former_base_branch: None,
             retargeted_at: None,
+            opened_at: pull.created_at,
+            merge_renewed_at: None,
             updated_at: pull.updated_at,
         }
     }
@@ -114,8 +117,15 @@ pub struct LineComment {
 }
 
 impl RepositoryApi {
+    /// Returns `None` for one that GitHub has deleted. A 404 does not prove that, but its absence from the list does.
     pub async fn pull(&self, number: PullNumber) -> Result<Option<PullRequest>> {
-        optional(self.client.get(&self.route(format!("pulls/{number}"))).await, &[404])
+        match self.client.get(&self.route(format!("pulls/{number}"))).await {
+            Err(error) if error.is(404) => {
+                let open: Vec<PullRequest> = self.client.list(&self.route("pulls?state=open")).await?;
+                Ok(open.into_iter().find(|pull| pull.number == number))
+            }
+            answer => answer.map(Some),
+        }
     }
 
     /// Returns the open pull requests from a branch, a fork's included.

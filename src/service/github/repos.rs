@@ -25,10 +25,25 @@ struct Sha {
 /// What GitHub answers when asked for a file. The `answers` table holds this JSON form.
 #[derive(Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
 pub enum Content {
-    Absent,
+    /// The path is that of a folder or a submodule.
+    NoFile,
     /// GitHub sends no file over 1 MiB this way.
     TooLarge,
     Text(String),
+}
+
+/// A file or a folder. The `answers` table holds this JSON form.
+#[derive(Debug, Clone, serde::Serialize, Deserialize)]
+pub struct TreeEntry {
+    pub path: String,
+    pub mode: String,
+    /// It is the hash of the file's content, or of the folder's tree.
+    pub sha: String,
+}
+
+#[derive(Deserialize)]
+struct Tree {
+    tree: Vec<TreeEntry>,
 }
 
 impl RepositoryApi {
@@ -37,6 +52,7 @@ impl RepositoryApi {
         optional(self.client.get(&self.root).await, &[404])
     }
 
+    /// A file that is not there is an error, since its 404 is the same as that of a fault. `entries` tells what is there.
     pub async fn file(&self, reference: &str, path: &str) -> Result<Content> {
         #[derive(Deserialize)]
         struct File {
@@ -45,10 +61,8 @@ impl RepositoryApi {
         }
         let steps: Vec<_> = path.split('/').map(escaped).collect();
         let route = self.route(format!("contents/{}?ref={}", steps.join("/"), escaped(reference)));
-        // A folder or a submodule comes in another shape.
-        let answer = optional(self.client.get::<serde_json::Value>(&route).await, &[404])?;
-        match answer.and_then(|answer| File::deserialize(answer).ok()) {
-            None => Ok(Content::Absent),
+        match File::deserialize(self.client.get::<serde_json::Value>(&route).await?).ok() {
+            None => Ok(Content::NoFile),
             Some(file) if file.encoding != "base64" => Ok(Content::TooLarge),
             Some(file) => {
                 let bytes =
@@ -60,17 +74,15 @@ impl RepositoryApi {
 
     /// Returns the paths of a commit's files, as far as GitHub lists them in one answer.
     pub async fn paths(&self, reference: &str) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct Tree {
-            tree: Vec<Entry>,
-        }
-        #[derive(Deserialize)]
-        struct Entry {
-            path: String,
-        }
         let route = self.route(format!("git/trees/{}?recursive=1", escaped(reference)));
-        let tree: Option<Tree> = optional(self.client.get(&route).await, &[404, 409])?;
+        // GitHub answers 409 for a repository without commits.
+        let tree: Option<Tree> = optional(self.client.get(&route).await, &[409])?;
         Ok(tree.into_iter().flat_map(|listing| listing.tree).map(|entry| entry.path).collect())
+    }
+
+    /// Lists a tree, or the top folder of a commit.
+    pub async fn entries(&self, sha: &str) -> Result<Vec<TreeEntry>> {
+        self.client.get(&self.route(format!("git/trees/{}", escaped(sha)))).await.map(|listing: Tree| listing.tree)
     }
 
     /// Returns a branch's pushes, newest first, back to one made before `since` if there is one within a thousand.
@@ -91,35 +103,34 @@ impl RepositoryApi {
         Ok(optional(branch, &[404])?.map(|branch| branch.commit.sha))
     }
 
-    /// Returns none for a commit that the repository does not have.
     pub async fn parents(&self, sha: &CommitSha) -> Result<Vec<CommitSha>> {
         #[derive(Deserialize)]
         struct Commit {
             parents: Vec<Sha>,
         }
-        let commit = self.client.get::<Commit>(&self.route(format!("git/commits/{}", escaped(sha.as_str())))).await;
-        Ok(optional(commit, &[404, 422])?
-            .into_iter()
-            .flat_map(|commit| commit.parents)
-            .map(|parent| parent.sha)
-            .collect())
+        let commit: Commit = self.client.get(&self.route(format!("git/commits/{}", escaped(sha.as_str())))).await?;
+        Ok(commit.parents.into_iter().map(|parent| parent.sha).collect())
     }
 
     /// Returns a commit and up to 99 of its ancestors, newest first.
     pub async fn history(&self, sha: &CommitSha) -> Result<Vec<CommitSha>> {
         let route = self.route(format!("commits?sha={}", escaped(sha.as_str())));
-        let commits = optional(self.client.pages(&route, |page: Vec<Sha>| page, |_| false).await, &[404, 422])?;
-        Ok(commits.into_iter().flatten().map(|commit| commit.sha).collect())
+        let commits = self.client.pages(&route, |page: Vec<Sha>| page, |_| false).await?;
+        Ok(commits.into_iter().map(|commit| commit.sha).collect())
     }
 
+    /// Returns `None` if the two share no history.
     pub async fn merge_base(&self, left: &CommitSha, right: &CommitSha) -> Result<Option<CommitSha>> {
         #[derive(Deserialize)]
         struct Comparison {
             merge_base_commit: Sha,
         }
         let route = self.route(format!("compare/{}...{}?per_page=1", escaped(left.as_str()), escaped(right.as_str())));
-        Ok(optional(self.client.get::<Comparison>(&route).await, &[404])?
-            .map(|comparison| comparison.merge_base_commit.sha))
+        match self.client.get::<Comparison>(&route).await {
+            // Only the message tells this 404 from any other.
+            Err(Error::Refused { message, .. }) if message.contains("No common ancestor") => Ok(None),
+            answer => answer.map(|comparison| Some(comparison.merge_base_commit.sha)),
+        }
     }
 
     pub async fn may_write(&self, login: &str) -> Result<bool> {
@@ -129,7 +140,6 @@ impl RepositoryApi {
             permission: String,
         }
         let route = self.route(format!("collaborators/{}/permission", escaped(login)));
-        let access = optional(self.client.get::<Access>(&route).await, &[404])?;
-        Ok(access.is_some_and(|access| matches!(access.permission.as_str(), "admin" | "write")))
+        Ok(matches!(self.client.get::<Access>(&route).await?.permission.as_str(), "admin" | "write"))
     }
 }

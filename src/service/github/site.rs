@@ -1,13 +1,10 @@
 //! GitHub as a person's browser meets it: its web address, signing in, and what a person may read.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::Context;
 use axum::body::Body;
 use axum::http::{Method, Request, header};
 use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -15,6 +12,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Error, Result, optional};
 use super::common::{Identified, User};
+use super::connection::connect;
 use crate::analysis::text::shortened;
 use crate::service::ids::{InstallationId, RepositoryId};
 use crate::service::metrics::Metrics;
@@ -37,12 +35,6 @@ fn web_url(api_url: &str) -> String {
     api_url.strip_suffix("/api/v3").map_or_else(|| api_url.replacen("://api.", "://", 1), str::to_owned)
 }
 
-fn anonymous(url: &str) -> octocrab::Result<Octocrab> {
-    let limit = Some(Duration::from_secs(15));
-    let builder = Octocrab::builder().base_uri(url)?.add_retry_config(RetryConfig::None);
-    builder.set_connect_timeout(limit).set_read_timeout(limit).set_write_timeout(limit).build()
-}
-
 /// Trades a code for secrets. Unlike `Client`, it lets neither the route nor the answer into a log or an error.
 pub(super) async fn exchange<T: DeserializeOwned>(with: &Octocrab, route: &str, body: &Value, what: &str) -> Result<T> {
     let request = Request::builder().method(Method::POST).uri(route).header(header::ACCEPT, "application/json");
@@ -60,8 +52,7 @@ pub(super) async fn exchange<T: DeserializeOwned>(with: &Octocrab, route: &str, 
 impl Site {
     pub fn new(api_url: &str, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
         let url = web_url(api_url);
-        let clients = anonymous(api_url).and_then(|api| Ok((api, anonymous(&url)?))).map_err(Error::from);
-        let (api, web) = clients.context("cannot set up HTTPS; are the system's CA certificates installed?")?;
+        let (api, web) = (connect(Octocrab::builder(), api_url)?, connect(Octocrab::builder(), &url)?);
         Ok(Self { url, api, web, metrics })
     }
 

@@ -64,7 +64,7 @@ impl Cookie {
 /// Someone who is signed in.
 pub struct Viewer {
     pub login: String,
-    /// GitHub lists the person as having access to these.
+    /// GitHub lists the person as having access to these, and the App has access to them too.
     pub repositories: Vec<RepositoryId>,
     person: Person,
 }
@@ -87,6 +87,7 @@ impl Viewer {
             };
             app.store.refresh_session(&hash, &repositories).await?;
         }
+        let repositories = app.store.shown_repositories(&repositories).await?;
         Ok(Some(Self { login: session.login, repositories, person }))
     }
 

@@ -4,17 +4,32 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::scope::Scope;
-use super::snapshot::{Assembled, assemble};
+use super::snapshot::{self, Assembled, NoTemplates};
 use super::{branch, sides, timeline};
-use crate::service::github::actions::RunEvent;
 use crate::service::ids::CommitSha;
 use crate::service::model::{Subject, Time};
+use crate::service::run::RunEvent;
 use crate::service::store::links::{LinkDiff, Links, NewBaseline};
-use crate::service::store::snapshots::Snapshot;
+use crate::service::store::snapshots::{NewSnapshot, Snapshot};
 
 /// Takes in a pushed commit, and returns whether it has templates.
 pub async fn ingest(scope: &Scope<'_>, branch: &str, sha: &CommitSha) -> Result<bool> {
-    let assembled = assemble(scope, branch, sha, RunEvent::Push).await?;
+    let runs = snapshot::own_runs(scope, branch, sha, RunEvent::Push).await?;
+    let mut assembled = snapshot::assemble(scope, branch, sha, &runs).await?;
+    if matches!(assembled, Assembled::Never(NoTemplates::NoRun | NoTemplates::NoneUploaded))
+        && let Some(remainder) = snapshot::remainder(scope, branch, sha, &runs).await?
+    {
+        let baseline = scope.store.baseline(scope.id(), branch).await?;
+        let is_stored = scope.store.snapshot(scope.id(), branch, sha).await?.is_some();
+        let built_at = match is_stored {
+            true => Some(remainder.built_at),
+            false => pushed_after(scope, branch, sha, remainder.built_at, baseline.as_ref()).await?,
+        };
+        if let Some(built_at) = built_at {
+            let remainder = NewSnapshot { built_at: built_at.max(remainder.built_at), ..remainder };
+            assembled = Assembled::Ready(scope.store.save_snapshot(scope.installation, scope.id(), remainder).await?);
+        }
+    }
     if let Assembled::Ready(snapshot) = &assembled {
         advance(scope, snapshot).await?;
     }
@@ -36,28 +51,49 @@ pub async fn reindex(scope: &Scope<'_>) -> Result<()> {
 }
 
 async fn links_of(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<Option<Links>> {
-    let prepared = sides::prepare_snapshot(scope, snapshot).await?.inspect_err(|error| {
+    let prepared = match sides::admit(scope, &[&snapshot.artifacts], 1).await? {
+        Ok(_admission) => sides::prepare_snapshot(scope, snapshot).await?.map(|prepared| prepared.inventory.links),
+        Err(error) => Err(error),
+    };
+    let links = prepared.inspect_err(|error| {
         tracing::warn!(branch = snapshot.branch, sha = %snapshot.sha, %error, "these templates cannot be a baseline");
     });
-    Ok(prepared.ok().map(|side| side.links))
+    Ok(links.ok())
 }
 
 /// Returns when the commit was pushed to the branch, unless it never was or the baseline's commit came later.
-async fn pushed_after(scope: &Scope<'_>, snapshot: &Snapshot, baseline: Option<&Snapshot>) -> Result<Option<Time>> {
-    // A tag's run gives the tag's name as its branch, but its commit is in no branch's log.
-    let pushes = branch::pushes(scope, &snapshot.branch, snapshot.built_at).await?;
-    let is_baseline = |sha: &CommitSha| baseline.is_some_and(|baseline| baseline.sha == *sha);
-    Ok(match pushes.iter().find(|push| push.after == snapshot.sha || is_baseline(&push.after)) {
-        Some(push) => (push.after == snapshot.sha).then_some(push.timestamp),
-        // The log may lag, or not reach back to the last push of a quiet branch.
-        None => (scope.api.tip(&snapshot.branch).await?.as_ref() == Some(&snapshot.sha))
-            .then(|| snapshot.built_at.min(Utc::now())),
-    })
+/// `about` is a time near that or before it.
+async fn pushed_after(
+    scope: &Scope<'_>,
+    branch: &str,
+    sha: &CommitSha,
+    about: Time,
+    baseline: Option<&Snapshot>,
+) -> Result<Option<Time>> {
+    let pushes = branch::pushes(scope, branch, about).await?;
+    let place = |sha: &CommitSha| pushes.iter().position(|push| push.after == *sha);
+    if let Some(own) = place(sha) {
+        let is_overtaken = baseline.and_then(|baseline| place(&baseline.sha)).is_some_and(|later| later < own);
+        return Ok((!is_overtaken).then_some(pushes[own].timestamp));
+    }
+    // The log may lag, or not reach back far enough. A tag's run gives the tag's name as its branch, and is in no log.
+    let Some(tip) = scope.api.tip(branch).await? else { return Ok(None) };
+    let follows_baseline = async || match baseline {
+        Some(baseline) => branch::descends(scope, sha, &baseline.sha).await,
+        None => Ok(true),
+    };
+    let is_newest = tip == *sha || branch::descends(scope, &tip, sha).await? && follows_baseline().await?;
+    Ok(is_newest.then(|| about.min(Utc::now())))
 }
 
-async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
+/// Makes a snapshot its branch's baseline, unless a later commit's is.
+pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
     let baseline = scope.store.baseline(scope.id(), &snapshot.branch).await?;
-    let Some(pushed_at) = pushed_after(scope, snapshot, baseline.as_ref()).await? else { return Ok(()) };
+    let Some(pushed_at) =
+        pushed_after(scope, &snapshot.branch, &snapshot.sha, snapshot.built_at, baseline.as_ref()).await?
+    else {
+        return Ok(());
+    };
     let is_default = snapshot.branch == scope.repository.default_branch;
     let mut links = LinkDiff { before: Links::new(), after: Links::new() };
     if is_default || scope.store.is_target(scope.id(), &snapshot.branch).await? {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::scope::Scope;
-use super::{baseline, catch_up, locate, review, survey, upkeep, waive};
+use super::{access, baseline, catch_up, locate, review, survey, upkeep, waive};
 use crate::service::app::App;
 use crate::service::github;
 use crate::service::job::{Job, Task};
@@ -13,12 +13,12 @@ pub async fn perform(app: &App, job: &Job) -> Result<()> {
     match *job {
         Job::CatchUp => catch_up::catch_up(app).await,
         Job::Upkeep => upkeep::upkeep(app).await,
-        Job::Sync { installation } => upkeep::sync(app, installation).await,
-        Job::Uninstall { installation } => upkeep::uninstall(app, installation).await,
+        Job::Sync { installation } => access::sync(app, installation).await,
+        Job::Uninstall { installation } => access::uninstall(app, installation).await,
         Job::Repository { installation, repository, ref task } => {
             // The repository may have been removed or transferred while the job waited.
             let stored = app.store.repository(repository).await?;
-            let Some(stored) = stored.filter(|stored| stored.installation == installation) else { return Ok(()) };
+            let Some(stored) = stored.filter(|stored| stored.is_open_to(installation)) else { return Ok(()) };
             let span = tracing::Span::current();
             span.record("repository", &stored.repository.full_name);
             span.record("pull", task.pull().map(|number| number.0));
@@ -37,7 +37,7 @@ async fn perform_task(scope: &mut Scope<'_>, task: &Task) -> Result<()> {
         Task::Reindex => baseline::reindex(scope).await,
         Task::Locate { owner, branch, sha } => locate::locate(scope, owner, branch, sha).await,
         Task::Review(subject) => review::review(scope, subject).await,
-        Task::Abandon { subject, cause } => review::abandon(scope, subject, cause).await,
+        Task::Abandon { subject, cause, outage } => review::abandon(scope, subject, cause, *outage).await,
         Task::Waive { pull, login, request } => waive::waive(scope, *pull, login, request).await,
     }
 }

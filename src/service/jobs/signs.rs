@@ -1,6 +1,6 @@
 //! Signs that a repository has stacks, before it has uploaded any.
 
-use super::sides::CONFIG_PATH;
+use super::tree::CONFIG_PATH;
 use crate::analysis::files::split_path;
 use crate::service::github::pulls::ChangedFile;
 

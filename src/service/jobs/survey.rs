@@ -1,11 +1,11 @@
-//! Indexes the default branch of a repository that is new to the App, and reviews what is open in it.
+//! Indexes the default branch of a repository that is new to the App or was out of its sight, and reviews what is open in it.
 
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
 use super::scope::Scope;
 use super::signs::suggests_templates;
-use super::{baseline, branch, snapshot};
+use super::{backfill, baseline, runs};
 use crate::service::model::{Pull, Subject};
 use crate::service::store::pulls::PullSource;
 
@@ -14,29 +14,53 @@ const COMMITS_SURVEYED: usize = 10;
 const RECENT: TimeDelta = TimeDelta::days(14);
 
 pub async fn survey(scope: &Scope<'_>) -> Result<()> {
-    let default_branch = &scope.repository.default_branch;
-    let runs = branch::push_runs(scope, default_branch).await?;
-    let mut commits: Vec<_> = runs.iter().filter(|run| run.is_done()).map(|run| &run.head_sha).collect();
-    commits.dedup();
-    commits.truncate(COMMITS_SURVEYED);
-    if let Some(newest) = commits.first().copied() {
-        commits.extend(snapshot::assemble_sources(scope, default_branch, newest, &runs).await?);
-    }
-    let mut has_templates = false;
-    for sha in commits {
-        has_templates = baseline::ingest(scope, default_branch, sha).await?;
-        if has_templates {
-            break;
-        }
-    }
-    if has_templates || scope.api.paths(default_branch).await?.iter().any(|path| suggests_templates(path)) {
+    let has_templates = take_in_default_branch(scope).await?;
+    let mut pulls = scope.store.open_pulls(scope.id(), None).await?;
+    let suggests_stacks = async || {
+        let paths = scope.api.paths(&scope.repository.default_branch).await;
+        paths.map(|paths| paths.iter().any(|path| suggests_templates(path)))
+    };
+    let expects_templates = match has_templates || scope.expects_templates {
+        true => true,
+        false => match suggests_stacks().await {
+            // The branch may not exist yet. The repository stays unsurveyed, so the next `Sync` looks again.
+            Err(error) if error.is(404) => return Ok(()),
+            answer => answer?,
+        },
+    };
+    if expects_templates {
         scope.store.expect_templates(scope.id()).await?;
         for pull in scope.api.recent_pulls().await?.into_iter().map(Pull::from) {
             if pull.updated_at > Utc::now() - RECENT && scope.store.pull(scope.id(), pull.number).await?.is_none() {
                 scope.store.save_pull(scope.id(), &pull, PullSource::Api).await?;
-                scope.ask_for_review(Subject::Pull(pull.number)).await?;
+                pulls.push(pull.number);
             }
+        }
+        for number in pulls {
+            scope.ask_for_review(Subject::Pull(number)).await?;
         }
     }
     scope.store.mark_surveyed(scope.id()).await
+}
+
+/// Returns whether it has templates.
+async fn take_in_default_branch(scope: &Scope<'_>) -> Result<bool> {
+    let branch = &scope.repository.default_branch;
+    let runs = runs::of_pushes(scope, branch).await?;
+    let mut commits: Vec<_> = runs.iter().filter(|run| run.is_done()).map(|run| &run.head_sha).collect();
+    commits.dedup();
+    if let Some(newest) = commits.first() {
+        backfill::sources(scope, branch, newest, &[], &runs).await?;
+    }
+    for sha in commits.into_iter().take(COMMITS_SURVEYED) {
+        if baseline::ingest(scope, branch, sha).await? {
+            return Ok(true);
+        }
+    }
+    // The index may still be that of a former default branch.
+    let Some(newest) = scope.store.built_commits(scope.id(), branch).await?.pop() else { return Ok(false) };
+    if let Some(snapshot) = scope.store.snapshot(scope.id(), branch, &newest).await? {
+        baseline::advance(scope, &snapshot).await?;
+    }
+    Ok(true)
 }

@@ -1,4 +1,4 @@
-//! From a commit's workflow runs to the artifacts that they uploaded, downloaded and stored.
+//! From a commit's workflow runs to the artifacts that they uploaded.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,10 +8,9 @@ use chrono::Utc;
 
 use super::scope::Scope;
 use crate::analysis::config::Config;
-use crate::analysis::files;
-use crate::analysis::{InputError, limits};
-use crate::service::github::actions::{Artifact, Download, Run, RunConclusion};
-use crate::service::store::artifacts::{self, StoredArtifact};
+use crate::service::github;
+use crate::service::github::actions::Artifact;
+use crate::service::run::{Run, RunConclusion};
 
 /// An artifact, and the run that uploaded it.
 #[derive(Clone)]
@@ -37,13 +36,17 @@ pub async fn list<'a>(scope: &Scope<'_>, runs: &'a [Run]) -> Result<Vec<Upload<'
     let mut uploads = Vec::new();
     for run in runs.iter().filter(|run| run.conclusion != Some(RunConclusion::Skipped)) {
         let artifacts = if run.is_done() {
-            let question =
-                format!("artifacts {} {} {}", run.id, run.run_attempt.unwrap_or(1), run.updated_at.timestamp());
-            scope.cached(question, scope.api.artifacts(run.id)).await?
+            let question = format!("uploads {} {} {}", run.id, run.attempt(), run.updated_at.timestamp());
+            scope.cached(question, scope.api.artifacts(run.id)).await
         } else if uploaders.contains(&run.workflow) {
-            scope.api.artifacts(run.id).await?
+            scope.api.artifacts(run.id).await.map_err(Into::into)
         } else {
             continue;
+        };
+        let artifacts = match artifacts {
+            // The run has been deleted.
+            Err(error) if run.is_unlisted && github::is_not_found(&error) => continue,
+            listed => listed?,
         };
         uploads.extend(artifacts.into_iter().map(|artifact| Upload { run, artifact }));
     }
@@ -72,49 +75,4 @@ pub fn choose<'a>(uploads: &[Upload<'a>], config: &Config) -> Vec<Upload<'a>> {
     });
     let mut names = BTreeSet::new();
     wanted.into_iter().filter(|upload| names.insert((&upload.run.workflow, &upload.artifact.name))).cloned().collect()
-}
-
-/// Stores what is not yet stored. An artifact that cannot be had comes back with a fault.
-pub async fn fetch(scope: &Scope<'_>, uploads: &[Upload<'_>]) -> Result<Vec<StoredArtifact>> {
-    let mut stored = Vec::new();
-    for upload in uploads {
-        stored.push(match scope.store.artifact(scope.id(), upload.artifact.id).await? {
-            Some(known) => known,
-            None => download(scope, upload).await?,
-        });
-    }
-    if !stored.is_empty() && !scope.expects_templates {
-        scope.store.expect_templates(scope.id()).await?;
-    }
-    Ok(stored)
-}
-
-async fn download(scope: &Scope<'_>, Upload { run, artifact }: &Upload<'_>) -> Result<StoredArtifact> {
-    let (name, limit) = (artifact.name.clone(), scope.app.settings.artifact_bytes);
-    let mut stored =
-        StoredArtifact { id: artifact.id, name: name.clone(), workflow: run.workflow.clone(), fault: None };
-    let download = if artifact.expired { Download::Expired } else { scope.api.download(artifact, limit).await? };
-    let file = match download {
-        Download::File(file) => file,
-        // Neither of these faults is stored: the operator may raise the limit, and a 404 may pass.
-        Download::Expired => return Ok(faulty(stored, &InputError::new(name, "the artifact has expired"))),
-        Download::TooLarge => return Ok(faulty(stored, &InputError::too_large(&name, limit))),
-    };
-    let read = move || {
-        let mut bytes_left = limits::SIDE_BYTES;
-        files::open_file(&name, None, file, &mut bytes_left).map(|bundle| artifacts::pack(&bundle))
-    };
-    let packed = match scope.app.compute(read).await? {
-        Ok(packed) => packed?,
-        Err(fault) => {
-            stored = faulty(stored, &fault);
-            Vec::new()
-        }
-    };
-    scope.store.save_artifact(scope.id(), &stored, &packed).await?;
-    Ok(stored)
-}
-
-fn faulty(artifact: StoredArtifact, fault: &InputError) -> StoredArtifact {
-    StoredArtifact { fault: Some(fault.to_string()), ..artifact }
 }

@@ -37,19 +37,23 @@ pub async fn waive(scope: &Scope<'_>, number: PullNumber, login: &str, request: 
     let pull = scope.pull_key(number);
     match request {
         WaiverRequest::Button(id) => {
-            let report = scope.store.report(scope.id(), number, Some(*id)).await?.unwrap_or_default();
+            let report = scope.store.report(scope.id(), number, Some(*id), None).await?.unwrap_or_default();
             let errors: Vec<_> = report.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
             tracing::info!(login, findings = errors.len(), "waived");
-            scope.store.waive(pull, &errors, login, BUTTON_REASON).await
+            scope
+                .store
+                .waive(pull, &digest([format!("button {id} {login}").as_str()]), &errors, login, BUTTON_REASON)
+                .await
         }
-        WaiverRequest::Command { comment, words } => {
+        WaiverRequest::Command { comment, words, written_at } => {
             let key = format!("command {comment}");
             let Some((fingerprint, reason)) = parse(words) else { return reply(scope, number, &key, USAGE).await };
-            let report = scope.store.report(scope.id(), number, None).await?.unwrap_or_default();
+            // The waiver covers the finding as its author saw it, however late this job runs.
+            let report = scope.store.report(scope.id(), number, None, *written_at).await?.unwrap_or_default();
             match report.findings.iter().chain(&report.suppressed).find(|finding| finding.fingerprint == fingerprint) {
                 Some(finding) => {
                     tracing::info!(login, fingerprint, "waived");
-                    scope.store.waive(pull, &[finding], login, &reason).await
+                    scope.store.waive(pull, &digest([key.as_str()]), &[finding], login, &reason).await
                 }
                 None => {
                     let text =

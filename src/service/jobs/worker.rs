@@ -5,15 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use chrono::{TimeDelta, Utc};
 use futures_util::FutureExt;
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use tracing::{Instrument, field};
 
-use super::{dispatch, upkeep};
+use super::{access, dispatch};
 use crate::service::app::App;
 use crate::service::github;
 use crate::service::ids::JobId;
 use crate::service::job::{Job, Task};
+use crate::service::memory::NoRoom;
 use crate::service::postgres::Database;
 use crate::service::shutdown::Shutdown;
 use crate::service::store::queue;
@@ -23,6 +25,10 @@ pub const GRACE: Duration = Duration::from_secs(20);
 const LONGEST_JOB: Duration = Duration::from_secs(20 * 60);
 /// A job that was running this often when its process died is taken for the cause.
 const MOST_CRASHES: i32 = 3;
+/// A job that has used up its attempts begins anew after this long: the first for an outage, the second for a refusal.
+const AFTER_OUTAGE: TimeDelta = TimeDelta::minutes(5);
+const AFTER_REFUSAL: TimeDelta = TimeDelta::hours(1);
+const AFTER_NO_ROOM: TimeDelta = TimeDelta::seconds(1);
 const CATCH_UP_EVERY: Duration = Duration::from_secs(60);
 const UPKEEP_EVERY: Duration = Duration::from_secs(6 * 3600);
 
@@ -92,7 +98,7 @@ impl TaskHandler for Job {
 #[derive(Clone, Copy)]
 enum Outcome {
     Done,
-    /// It is queued anew for the end of a rate limit.
+    /// It is queued anew for the end of a rate limit, or for when there is memory for it.
     Postponed,
     /// Its installation is gone or suspended.
     Dropped,
@@ -113,8 +119,11 @@ impl Outcome {
 /// An error has the queue try the job again.
 async fn supervise(app: &App, job: &Job, id: JobId, last: bool) -> Result<Outcome> {
     let crashed = app.store.begin_job(id).await? > MOST_CRASHES;
+    let name = serde_json::to_string(job)?;
     let outcome = if crashed {
         Err(anyhow!("the process died {MOST_CRASHES} times while it ran this job; it may need more memory"))
+    } else if let Err(need) = app.memory.check_room(&name) {
+        Err(need.into())
     } else {
         match tokio::time::timeout(LONGEST_JOB, AssertUnwindSafe(dispatch::perform(app, job)).catch_unwind()).await {
             Ok(Ok(outcome)) => outcome,
@@ -124,6 +133,10 @@ async fn supervise(app: &App, job: &Job, id: JobId, last: bool) -> Result<Outcom
     };
     app.store.end_job(id).await?;
     let Err(error) = outcome else { return Ok(Outcome::Done) };
+    if let Some(need) = error.downcast_ref::<NoRoom>() {
+        app.memory.turn_away(name, need);
+        return app.store.enqueue_at(job, Utc::now() + AFTER_NO_ROOM).await.map(|()| Outcome::Postponed);
+    }
     match (error.downcast_ref(), job.installation()) {
         (Some(&github::Error::Limited(until)), installation) => {
             if let Some(installation) = installation {
@@ -132,24 +145,35 @@ async fn supervise(app: &App, job: &Job, id: JobId, last: bool) -> Result<Outcom
             tracing::info!(%until, "a job waits for GitHub's rate limit");
             app.store.enqueue_at(job, until).await.map(|()| Outcome::Postponed)
         }
-        (Some(github::Error::Uninstalled), Some(installation)) => {
-            upkeep::uninstall(app, installation).await.map(|()| Outcome::Dropped)
+        (Some(github::Error::NoToken), Some(installation)) if access::is_uninstalled(app, installation).await => {
+            access::uninstall(app, installation).await.map(|()| Outcome::Dropped)
         }
-        (Some(github::Error::Suspended), _) => Ok(Outcome::Dropped),
+        (Some(github::Error::Suspended), Some(installation)) => {
+            access::delete_overdue(app, installation).await.map(|()| Outcome::Dropped)
+        }
         _ if crashed || last => give_up(app, job, &error, crashed).await.map(|()| Outcome::Abandoned),
         _ => Err(error),
     }
 }
 
+/// A job that GitHub or Postgres has failed begins anew later. One that failed by itself would only fail again.
 async fn give_up(app: &App, job: &Job, error: &anyhow::Error, crashed: bool) -> Result<()> {
-    tracing::error!(error = format!("{error:#}"), "a job is given up on");
+    let of_github = error.downcast_ref::<github::Error>();
+    let outage = of_github.is_some_and(github::Error::is_outage);
+    let is_abandoning = matches!(job, Job::Repository { task: Task::Abandon { .. }, .. });
+    let begins_anew = (of_github.is_some() || error.is::<sqlx::Error>()) && !is_abandoning;
+    tracing::error!(error = format!("{error:#}"), begins_anew, "a job has used up its attempts");
+    if begins_anew {
+        app.store.enqueue_at(job, Utc::now() + if outage { AFTER_OUTAGE } else { AFTER_REFUSAL }).await?;
+    }
     let Job::Repository { installation, repository, task: Task::Review(subject) } = job.clone() else { return Ok(()) };
     // The check's readers are not told of the service's own paths and hosts.
-    let cause = match error.downcast_ref::<github::Error>() {
-        Some(refusal @ github::Error::Refused { .. }) => refusal.to_string(),
-        Some(_) => "GitHub could not be reached".to_owned(),
+    let cause = match of_github {
+        Some(github::Error::Transport(_)) => "GitHub could not be reached".to_owned(),
+        Some(refusal) => refusal.to_string(),
         None if crashed => error.to_string(),
         None => "an internal error, which the service's log has".to_owned(),
     };
-    app.store.enqueue(&Job::Repository { installation, repository, task: Task::Abandon { subject, cause } }).await
+    let task = Task::Abandon { subject, cause, outage };
+    app.store.enqueue(&Job::Repository { installation, repository, task }).await
 }

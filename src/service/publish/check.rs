@@ -1,4 +1,4 @@
-//! One check run for each head.
+//! One check run for each head, and a new one whenever that cannot be written to.
 
 use anyhow::Result;
 
@@ -7,6 +7,7 @@ use super::publisher::Publisher;
 use super::verdict::Verdict;
 use crate::analysis::report::Severity;
 use crate::analysis::text::shortened;
+use crate::service::github;
 use crate::service::github::checks::{
     Action, Annotation, AnnotationLevel, CheckConclusion, CheckRun, CheckStatus, Output,
 };
@@ -30,14 +31,32 @@ pub enum WaitingFor {
     HeadTemplates,
     RemainingArtifacts,
     BaseTemplates,
+    /// A run that builds the head's templates runs again.
+    Rebuild,
+    /// Another pull request has the same head, and no verdict yet.
+    Sibling(PullNumber),
+    GitHub,
 }
 
 impl WaitingFor {
-    fn words(self) -> &'static str {
+    fn words(self) -> String {
         match self {
-            Self::HeadTemplates => "the templates of this commit",
-            Self::RemainingArtifacts => "the remaining artifacts of this commit",
-            Self::BaseTemplates => "the templates of the base",
+            Self::HeadTemplates => "the templates of this commit".to_owned(),
+            Self::RemainingArtifacts => "the remaining artifacts of this commit".to_owned(),
+            Self::BaseTemplates => "the templates of the base".to_owned(),
+            Self::Rebuild => "the new build of this commit".to_owned(),
+            Self::Sibling(number) => format!("the review of this commit in pull request #{number}"),
+            Self::GitHub => "GitHub to answer".to_owned(),
+        }
+    }
+
+    fn summary(self) -> &'static str {
+        match self {
+            Self::Sibling(_) => {
+                "GitHub shows one check for a commit, so it concludes once each pull request has a verdict."
+            }
+            Self::GitHub => "Requests to GitHub keep failing. The review begins again by itself.",
+            _ => "The review begins once the workflow runs have uploaded the templates of this commit and of its base.",
         }
     }
 }
@@ -70,23 +89,27 @@ fn external_id(check: &Check) -> String {
     }
 }
 
+/// Makes the next request create a check run.
+fn start_anew(check: &mut Check) {
+    (check.check_run_id, check.annotated) = (None, false);
+}
+
 impl Publisher<'_> {
     pub async fn pending(&self, check: &mut Check, waiting_for: WaitingFor) -> Result<()> {
         let what = waiting_for.words();
-        if check.state == CheckState::Pending && check.waiting_for.as_deref() == Some(what) {
+        if check.state == CheckState::Pending && check.waiting_for.as_ref() == Some(&what) {
             return Ok(());
         }
-        check.waiting_for = Some(what.to_owned());
-        let summary =
-            "The review begins once the workflow runs have uploaded the templates of this commit and of its base.";
-        let output = Output { title: format!("Waiting for {what}"), summary: summary.to_owned(), ..Output::default() };
+        let (title, summary) = (format!("Waiting for {what}"), waiting_for.summary().to_owned());
+        check.waiting_for = Some(what);
+        let output = Output { title, summary, ..Output::default() };
         self.write(check, CheckRun { status: CheckStatus::InProgress, output, ..CheckRun::default() }, None).await
     }
 
     /// Ends a check whose verdict nobody needs any more.
     pub async fn dismiss(&self, check: &mut Check, why: &str) -> Result<()> {
         if check.check_run_id.is_none() {
-            check.check_run_id = self.api.find_check(&check.sha, &external_id(check)).await?;
+            self.look_up(check).await?;
         }
         if check.check_run_id.is_none() {
             check.state = CheckState::New;
@@ -121,16 +144,47 @@ impl Publisher<'_> {
             output: Output { title: shortened(&verdict.title, LONGEST_TITLE), summary, text, annotations },
             actions: button.into_iter().collect(),
         };
-        self.write(check, run, Some(review)).await
+        self.write(check, run.clone(), Some(review)).await?;
+        if self.app.store.is_eclipsed(check).await? {
+            start_anew(check);
+            self.send(check, run, Some(review)).await?;
+        }
+        Ok(())
+    }
+
+    /// Asks GitHub which check run is this check's, if any, and returns whether that has completed.
+    async fn look_up(&self, check: &mut Check) -> Result<bool> {
+        let found = self.api.find_check(&check.sha, &external_id(check)).await?;
+        let id = found.as_ref().map(|found| found.id);
+        if id != check.check_run_id {
+            (check.check_run_id, check.annotated) = (id, id.is_some());
+        }
+        Ok(found.is_some_and(|found| found.conclusion.is_some()))
+    }
+
+    async fn write(&self, check: &mut Check, run: CheckRun, review: Option<ReviewId>) -> Result<()> {
+        let is_completed = match (check.state, check.check_run_id) {
+            (CheckState::New, _) | (CheckState::Pending, Some(_)) => false,
+            (CheckState::Concluded, Some(_)) => true,
+            _ => self.look_up(check).await?,
+        };
+        // A completed check run takes another conclusion, but cannot return to pending.
+        if is_completed && run.status == CheckStatus::InProgress {
+            start_anew(check);
+        }
+        match self.send(check, run.clone(), review).await {
+            // Check runs expire. The list tells that from a 404 that passes.
+            Err(error) if github::is_not_found(&error) && check.check_run_id.is_some() => {
+                self.look_up(check).await?;
+                self.send(check, run, review).await
+            }
+            sent => sent,
+        }
     }
 
     /// Neither creating a check run nor annotating one can be repeated safely, so the intent is stored first, and
     /// whoever finds it there asks GitHub what came of it.
-    async fn write(&self, check: &mut Check, mut run: CheckRun, review: Option<ReviewId>) -> Result<()> {
-        let external_id = external_id(check);
-        if check.state != CheckState::New && check.check_run_id.is_none() {
-            check.check_run_id = self.api.find_check(&check.sha, &external_id).await?;
-        }
+    async fn send(&self, check: &mut Check, mut run: CheckRun, review: Option<ReviewId>) -> Result<()> {
         let annotations = &mut run.output.annotations;
         if let Some(id) = check.check_run_id.filter(|_| check.annotated && !annotations.is_empty()) {
             let shown = self.api.annotations(id).await?;
@@ -146,7 +200,7 @@ impl Publisher<'_> {
 
         match check.check_run_id {
             Some(id) => self.api.update_check(id, &run).await?,
-            None => check.check_run_id = Some(self.api.create_check(&check.sha, &external_id, &run).await?),
+            None => check.check_run_id = Some(self.api.create_check(&check.sha, &external_id(check), &run).await?),
         }
         check.state = if run.status == CheckStatus::InProgress { CheckState::Pending } else { CheckState::Concluded };
         check.review_id = review;

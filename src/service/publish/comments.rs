@@ -128,17 +128,17 @@ impl Publisher<'_> {
         let wanted = PostedComments::Digest(digest(
             comments.iter().flat_map(|comment| [comment.key.as_str(), comment.body.as_str()]),
         ));
-        let (mut line_posts, mut reviews) = (Vec::new(), Vec::new());
-        match store.posted_comments(repository, number).await? {
-            PostedComments::Never if comments.is_empty() => return Ok(()),
-            PostedComments::Never => {}
-            standing if standing == wanted => return Ok(()),
-            _ => {
-                let login = self.app.github.login().await?;
-                line_posts = own_posts(self.api.line_comments(number).await?, login);
-                reviews = own_posts(self.api.reviews(number).await?, login);
-            }
+        // Comments can stand that the store knows nothing of, as after a transfer or a restore from a backup.
+        let is_in_step = match store.posted_comments(repository, number).await? {
+            PostedComments::Never => comments.is_empty() && !store.predates_rows(repository, number).await?,
+            standing => standing == wanted,
+        };
+        if is_in_step {
+            return Ok(());
         }
+        let login = self.app.github.login().await?;
+        let line_posts = own_posts(self.api.line_comments(number).await?, login);
+        let reviews = own_posts(self.api.reviews(number).await?, login);
         store.save_posted_comments(repository, number, &PostedComments::Unfinished).await?;
 
         let mut placed = BTreeSet::new();

@@ -55,6 +55,12 @@ impl Verdict {
         Self { conclusion, title, remarks, base: None, report: None, advice: String::new() }
     }
 
+    /// Another pull request with the same head has a worse verdict, and GitHub shows one check for both.
+    pub fn overruled(mut self, conclusion: Conclusion, title: String, cause: String) -> Self {
+        self.remarks.push(cause);
+        Self { conclusion, title, ..self }
+    }
+
     /// Adds the workflow step that uploads the templates.
     pub fn with_upload_advice(self) -> Self {
         let advice = format!(

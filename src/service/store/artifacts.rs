@@ -12,9 +12,9 @@ use sqlx::{query, query_as, query_scalar};
 
 use super::columns::{column, storable};
 use super::connection::Store;
-use crate::analysis::files::Bundle;
+use crate::analysis::files::{Bundle, COMMIT_FILE};
 use crate::analysis::template::Source;
-use crate::service::ids::{ArtifactId, RepositoryId};
+use crate::service::ids::{ArtifactId, CommitSha, RepositoryId};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StoredArtifact {
@@ -24,6 +24,17 @@ pub struct StoredArtifact {
     pub workflow: String,
     /// This says why it cannot be read. It then has no files.
     pub fault: Option<String>,
+    /// It was built for this commit. An older release did not note this, nor `bytes`.
+    pub built_for: Option<CommitSha>,
+    /// This much of it counts against the limit on a side's JSON and YAML files.
+    pub bytes: Option<i64>,
+}
+
+impl StoredArtifact {
+    /// Whether the two are builds of one artifact, which is known by its workflow and its name.
+    pub fn is_namesake_of(&self, other: &Self) -> bool {
+        (&self.workflow, &self.name) == (&other.workflow, &other.name)
+    }
 }
 
 /// A file as the database holds it.
@@ -64,7 +75,7 @@ impl Store {
     pub async fn artifact(&self, repository: RepositoryId, id: ArtifactId) -> Result<Option<StoredArtifact>> {
         let artifact = query_as!(
             StoredArtifact,
-            "SELECT id, name, workflow, fault FROM artifacts WHERE repository_id = $1 AND id = $2",
+            "SELECT id, name, workflow, fault, built_for, bytes FROM artifacts WHERE repository_id = $1 AND id = $2",
             repository.0,
             id.0
         );
@@ -79,12 +90,15 @@ impl Store {
     ) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         let insert = query!(
-            "INSERT INTO artifacts (repository_id, id, name, workflow, fault) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+            "INSERT INTO artifacts (repository_id, id, name, workflow, fault, built_for, bytes)
+             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
             repository.0,
             artifact.id.0,
             artifact.name,
             artifact.workflow,
-            artifact.fault
+            artifact.fault,
+            artifact.built_for.as_ref().map(CommitSha::as_str),
+            artifact.bytes
         );
         if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(());
@@ -126,6 +140,44 @@ impl Store {
             artifact.0
         );
         Ok(files.fetch_all(&self.pool).await?)
+    }
+
+    pub async fn paths_of(&self, artifacts: &[StoredArtifact]) -> Result<Vec<String>> {
+        let ids = column(artifacts, |artifact| artifact.id.0);
+        let paths = query_scalar!("SELECT path FROM artifact_files WHERE artifact_id = ANY($1) ORDER BY 1", &ids);
+        Ok(paths.fetch_all(&self.pool).await?)
+    }
+
+    /// Returns the commit that the artifact says it was built from.
+    pub async fn stated_commit(&self, artifact: ArtifactId) -> Result<Option<CommitSha>> {
+        let content = query_scalar!(
+            r#"SELECT content FROM artifact_files JOIN files USING (repository_id, hash)
+               WHERE artifact_id = $1 AND '/' || path LIKE '%/' || $2 ORDER BY path COLLATE "C" LIMIT 1"#,
+            artifact.0,
+            COMMIT_FILE
+        );
+        let Some(content) = content.fetch_optional(&self.pool).await? else { return Ok(None) };
+        let mut text = Vec::new();
+        DeflateDecoder::new(content.as_slice()).take(1024).read_to_end(&mut text)?;
+        let sha = text.trim_ascii();
+        let is_sha = matches!(sha.len(), 40 | 64) && sha.iter().all(u8::is_ascii_hexdigit);
+        Ok(is_sha.then(|| CommitSha::new(&String::from_utf8_lossy(sha))))
+    }
+
+    /// Returns the size of the artifacts' text. Where an older release noted none, it goes by what templates usually
+    /// compress to.
+    pub async fn bytes_of(&self, artifacts: &[StoredArtifact]) -> Result<u64> {
+        let noted: i64 = artifacts.iter().filter_map(|artifact| artifact.bytes).sum();
+        let others = column(artifacts.iter().filter(|artifact| artifact.bytes.is_none()), |artifact| artifact.id.0);
+        if others.is_empty() {
+            return Ok(noted as u64);
+        }
+        let compressed = query_scalar!(
+            "SELECT sum(octet_length(content)) FROM artifact_files JOIN files USING (repository_id, hash)
+             WHERE artifact_id = ANY($1)",
+            &others
+        );
+        Ok((noted + 20 * compressed.fetch_one(&self.pool).await?.unwrap_or_default()) as u64)
     }
 
     /// Returns those of these workflows that have uploaded templates before.

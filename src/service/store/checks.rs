@@ -153,13 +153,21 @@ impl Store {
         Ok(rows.map(|row| subject(row.pull_number, sha)).fetch_all(&self.pool).await?)
     }
 
-    /// Returns what has a check on this commit that concluded without some or all of the commit's templates.
-    pub async fn subjects_lacking_templates(&self, repository: RepositoryId, sha: &CommitSha) -> Result<Vec<Subject>> {
+    /// Returns what has a verdict on this commit that a run of this workflow may change: the workflow is known to upload
+    /// templates, or the verdict lacked some or all of them.
+    pub async fn subjects_to_reopen(
+        &self,
+        repository: RepositoryId,
+        sha: &CommitSha,
+        workflow: &str,
+    ) -> Result<Vec<Subject>> {
         let rows = query!(
-            "SELECT checks.pull_number FROM checks JOIN reviews ON id = review_id
-             WHERE checks.repository_id = $1 AND sha = $2 AND (report IS NULL OR partial)",
+            "SELECT checks.pull_number FROM checks LEFT JOIN reviews ON id = review_id
+             WHERE checks.repository_id = $1 AND sha = $2 AND (state = 'concluded' OR own_conclusion IS NOT NULL OR state = 'sent')
+                 AND (report IS NULL OR partial OR EXISTS (SELECT FROM artifacts WHERE repository_id = $1 AND workflow = $3))",
             repository.0,
-            sha.as_str()
+            sha.as_str(),
+            workflow
         );
         Ok(rows.map(|row| subject(row.pull_number, sha)).fetch_all(&self.pool).await?)
     }

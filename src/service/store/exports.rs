@@ -81,7 +81,8 @@ impl Store {
                        AND ($3 = '' OR strpos(lower(concat_ws(' ', name, stack, full_name)), lower($3)) > 0)
                        AND ($4::text IS NULL OR name = $4)
                        AND (NOT $5 OR strpos(name, '${') = 0
-                           AND NOT EXISTS (SELECT FROM links taker WHERE takes_from(taker, giver)))
+                           AND NOT EXISTS (SELECT FROM links taker WHERE takes_from(taker, giver)
+                               AND taker.repository_id NOT IN (SELECT id FROM repositories WHERE hidden_at IS NOT NULL)))
                    ORDER BY name, full_name, stack, account, region, value OFFSET $6 LIMIT $7
                ) exports, LATERAL (
                    SELECT count(*) FILTER (WHERE NOT visible) AS hidden_importers, coalesce(jsonb_agg(
@@ -90,7 +91,8 @@ impl Store {
                    ) FILTER (WHERE visible), '[]') AS importers
                    FROM (
                        SELECT DISTINCT full_name, taker.stack, taker.account, taker.region, id = ANY($2) AS visible
-                       FROM links taker JOIN repositories ON id = taker.repository_id WHERE takes_from(taker, giver)
+                       FROM links taker JOIN repositories ON id = taker.repository_id
+                       WHERE takes_from(taker, giver) AND hidden_at IS NULL
                    ) stacks
                ) takers ORDER BY name, repository, stack, account, region, value"#,
             visible.installation.0,

@@ -3,27 +3,23 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use sqlx::{PgConnection, query, query_as};
+use sqlx::{PgConnection, query, query_as, query_scalar};
 
 use super::columns::{column, link_kind_name};
 use super::connection::Store;
-use super::links::{Links, indexed_name};
-use crate::analysis::outside::Link;
+use super::links::{Links, as_indexed, indexed_name};
+use crate::analysis::Footprint;
+use crate::analysis::outside::{Link, LinkKind};
 use crate::service::ids::{InstallationId, PullNumber, RepositoryId};
 use crate::service::model::Repository;
 
 /// Raise this when the same two sides give another footprint than before, as they do when `LINKS_VERSION` rises. Open
 /// pull requests with a footprint of a lower version are then reviewed again.
-pub const FOOTPRINT_VERSION: i32 = 3;
+pub const FOOTPRINT_VERSION: i32 = 4;
 
-/// What an open pull request does to the names that stacks share.
-#[derive(Debug, Clone, Default)]
-pub struct Footprint {
-    /// These are the imports that it starts and the exports that it drops.
-    pub changes: Links,
-    /// A change to any of these names elsewhere may change its verdict. Their rows have the kind `other`.
-    pub watched_names: BTreeSet<String>,
-}
+/// It rises with each change to an installation's baselines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct IndexVersion(i64);
 
 /// A pull request, with all that it takes to tell it from those of other repositories.
 #[derive(Debug, Clone, Copy)]
@@ -41,37 +37,44 @@ pub struct Clash {
 }
 
 impl Store {
-    /// Adds to a pull request's watched names. A review does so before it reads the index, so that a baseline that
-    /// lands during the review asks for another one.
-    pub async fn watch(&self, pull: PullKey, names: &BTreeSet<String>) -> Result<()> {
-        query!(
-            "INSERT INTO pull_links (installation_id, repository_id, pull_number, kind, name, stack, certain)
-             SELECT $1, $2, $3, 'other', name, '', false FROM (
-                 SELECT unnest($4::text[]) AS name
-                 EXCEPT SELECT name FROM pull_links WHERE repository_id = $2 AND pull_number = $3
-             ) new",
-            pull.installation.0,
-            pull.repository.0,
-            pull.number.0,
-            column(names, String::as_str) as _
-        )
-        .execute(&self.pool)
-        .await?;
-        Ok(())
+    pub async fn index_version(&self, installation: InstallationId) -> Result<IndexVersion> {
+        let version = query_scalar!("SELECT index_version FROM installations WHERE id = $1", installation.0);
+        Ok(IndexVersion(version.fetch_one(&self.pool).await?))
     }
 
     /// Replaces a pull request's footprint, and asks for new reviews of those that it starts or ceases to clash with.
-    pub async fn save_footprint(&self, pull: PullKey, footprint: &Footprint) -> Result<()> {
+    ///
+    /// `seen` is the version from before the review read the index. If a baseline has landed since, when some of these
+    /// names were not yet watched, this asks for the pull request's own review too, and returns false.
+    pub async fn save_footprint(
+        &self,
+        pull: PullKey,
+        footprint: &Footprint,
+        seen: Option<IndexVersion>,
+    ) -> Result<bool> {
         let mut transaction = self.pool.begin().await?;
-        let before = query_as!(
-            Link,
-            "WITH gone AS (DELETE FROM pull_links WHERE repository_id = $1 AND pull_number = $2 RETURNING *)
-             SELECT kind, name, account, region, stack, NULL::text AS value, certain FROM gone WHERE kind <> 'other'",
+        // The lock makes each change to a baseline come wholly before this or wholly after it.
+        let version =
+            query_scalar!("SELECT index_version FROM installations WHERE id = $1 FOR SHARE", pull.installation.0);
+        let version = IndexVersion(version.fetch_one(&mut *transaction).await?);
+        let gone = query!(
+            "DELETE FROM pull_links WHERE repository_id = $1 AND pull_number = $2
+             RETURNING kind = 'other' AS is_watch, kind = 'export' AS is_export, name, account, region, stack, certain",
             pull.repository.0,
             pull.number.0
         );
-        let before: Links = before.fetch_all(&mut *transaction).await?.into_iter().collect();
-        let changes = &footprint.changes;
+        let (mut before, mut watched) = (Links::new(), BTreeSet::new());
+        for row in gone.fetch_all(&mut *transaction).await? {
+            let kind = if row.is_export == Some(true) { LinkKind::Export } else { LinkKind::Import };
+            let (name, account, region, stack) = (row.name, row.account, row.region, row.stack);
+            match row.is_watch {
+                Some(true) => watched.insert(name),
+                _ => before.insert(Link { kind, name, account, region, stack, value: None, certain: row.certain }),
+            };
+        }
+        let changes: &Links = &footprint.changes.iter().cloned().map(as_indexed).collect();
+        let names = column(&footprint.watched_names, |name| indexed_name(name));
+        let is_current = seen.is_none_or(|seen| seen == version) || names.iter().all(|name| watched.contains(name));
         query!(
             "WITH stamped AS (
                  UPDATE pulls SET footprint_version = $11 WHERE repository_id = $2 AND number = $3 AND footprint_version <> $11
@@ -88,24 +91,26 @@ impl Store {
             column(changes, |link| link.region.as_deref()) as _,
             column(changes, |link| link.stack.as_str()) as _,
             &column(changes, |link| link.certain),
-            &column(&footprint.watched_names, |name| indexed_name(name)),
+            &names,
             FOOTPRINT_VERSION
         )
         .execute(&mut *transaction)
         .await?;
         let differences: Vec<_> = changes.symmetric_difference(&before).collect();
-        if !differences.is_empty() {
-            let others = clashes(&mut transaction, pull, &differences).await?;
-            let mut pulls: BTreeSet<_> = others.iter().map(|clash| (clash.repository.id, clash.number)).collect();
-            // One of the others may have saved its footprint only after this review looked for clashes.
-            pulls.extend((!pulls.is_empty() && !changes.is_empty()).then_some((pull.repository, pull.number)));
-            self.enqueue_reviews(&mut transaction, pull.installation, &Vec::from_iter(pulls)).await?;
+        let others =
+            if differences.is_empty() { Vec::new() } else { clashes(&mut transaction, pull, &differences).await? };
+        let mut pulls: BTreeSet<_> = others.iter().map(|clash| (clash.repository.id, clash.number)).collect();
+        // One of the others may have saved its footprint only after this review looked for clashes.
+        if !is_current || !pulls.is_empty() && !changes.is_empty() {
+            pulls.insert((pull.repository, pull.number));
         }
-        Ok(transaction.commit().await?)
+        self.enqueue_reviews(&mut transaction, pull.installation, &Vec::from_iter(pulls)).await?;
+        transaction.commit().await?;
+        Ok(is_current)
     }
 
-    pub async fn clashes(&self, pull: PullKey, changes: &Links) -> Result<Vec<Clash>> {
-        clashes(&mut *self.pool.acquire().await?, pull, &Vec::from_iter(changes)).await
+    pub async fn clashes(&self, pull: PullKey, changes: &[&Link]) -> Result<Vec<Clash>> {
+        clashes(&mut *self.pool.acquire().await?, pull, changes).await
     }
 
     /// Returns the open pull requests whose footprint an older version derived. Only a review with a base gives a
@@ -124,6 +129,15 @@ impl Store {
     }
 }
 
+/// A transaction that changes what reviews look up calls this before anything else, so that it takes its locks in the
+/// same order as `save_footprint`.
+pub(super) async fn raise_index_version(transaction: &mut PgConnection, installation: InstallationId) -> Result<()> {
+    query!("UPDATE installations SET index_version = index_version + 1 WHERE id = $1", installation.0)
+        .execute(transaction)
+        .await?;
+    Ok(())
+}
+
 /// Within a repository, two pull requests can clash if they have the same target. Across repositories, both must
 /// target their default branches.
 async fn clashes(connection: &mut PgConnection, pull: PullKey, changes: &[&Link]) -> Result<Vec<Clash>> {
@@ -137,7 +151,8 @@ async fn clashes(connection: &mut PgConnection, pull: PullKey, changes: &[&Link]
          JOIN repositories there ON there.id = other.repository_id
          JOIN pulls this ON (this.repository_id, this.number) = ($2, $3)
          JOIN repositories here ON here.id = $2
-         WHERE other.open AND CASE WHEN there.id = $2 THEN other.number <> $3 AND other.base_branch = this.base_branch
+         WHERE other.open AND there.hidden_at IS NULL
+             AND CASE WHEN there.id = $2 THEN other.number <> $3 AND other.base_branch = this.base_branch
              ELSE other.base_branch = there.default_branch AND this.base_branch = here.default_branch END
          ORDER BY there.full_name, theirs.pull_number, theirs.name, theirs.stack",
         pull.installation.0,

@@ -5,8 +5,12 @@ use sqlx::query;
 
 use super::connection::Store;
 
+/// The queue's schema and `plan_cache_mode` need this major version.
+pub const OLDEST_POSTGRES: i32 = 12;
+
 pub struct Health {
     pub version: String,
+    pub major_version: i32,
     pub may_create: bool,
     /// This many migrations of this release have not been applied.
     pub pending: usize,
@@ -17,6 +21,7 @@ impl Store {
     pub async fn health(&self) -> Result<Health> {
         let server = query!(
             r#"SELECT split_part(current_setting('server_version'), ' ', 1) AS "version!",
+                   current_setting('server_version_num')::integer / 10000 AS "major_version!",
                    has_database_privilege(current_database(), 'CREATE')
                        AND coalesce(has_schema_privilege(current_schema(), 'CREATE'), false) AS "may_create!",
                    to_regclass('_sqlx_migrations') IS NOT NULL AS "migrated!",
@@ -32,6 +37,7 @@ impl Store {
         }
         Ok(Health {
             version: server.version,
+            major_version: server.major_version,
             may_create: server.may_create,
             pending: sqlx::migrate!().iter().filter(|migration| !applied.contains(&migration.version)).count(),
             has_registration_table: server.has_registration_table,

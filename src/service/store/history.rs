@@ -152,8 +152,14 @@ impl Store {
         Ok(rows.fetch_all(&self.pool).await?)
     }
 
-    pub async fn repository_names(&self, ids: &[RepositoryId]) -> Result<Vec<String>> {
-        let names = query_scalar!("SELECT full_name FROM repositories WHERE id = ANY($1)", ids as _);
+    /// Returns the names of those of these repositories that are in the same installation as `beside`.
+    pub async fn repository_names(&self, ids: &[RepositoryId], beside: RepositoryId) -> Result<Vec<String>> {
+        let names = query_scalar!(
+            "SELECT full_name FROM repositories
+             WHERE id = ANY($1) AND installation_id = (SELECT installation_id FROM repositories WHERE id = $2)",
+            ids as _,
+            beside.0
+        );
         Ok(names.fetch_all(&self.pool).await?)
     }
 
@@ -161,7 +167,7 @@ impl Store {
         let row = query_as!(
             Repository,
             "SELECT id, full_name, private, default_branch FROM repositories
-             WHERE lower(full_name) = lower($1) ORDER BY id DESC LIMIT 1",
+             WHERE lower(full_name) = lower($1) AND hidden_at IS NULL ORDER BY id DESC LIMIT 1",
             storable(full_name)
         );
         Ok(row.fetch_optional(&self.pool).await?)
@@ -171,7 +177,7 @@ impl Store {
         let row = query_as!(
             Repository,
             "SELECT id, full_name, private, default_branch FROM repositories
-             WHERE id = (SELECT repository_id FROM reviews WHERE id = $1)",
+             WHERE id = (SELECT repository_id FROM reviews WHERE id = $1) AND hidden_at IS NULL",
             review.0
         );
         Ok(row.fetch_optional(&self.pool).await?)

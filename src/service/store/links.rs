@@ -7,8 +7,10 @@ use sqlx::{PgConnection, query, query_as, query_scalar};
 
 use super::columns::{column, link_kind_name, storable};
 use super::connection::Store;
+use super::drops::add_drops;
+use super::footprints::raise_index_version;
 use super::snapshots::{Snapshot, set_baseline};
-use crate::analysis::outside::Link;
+use crate::analysis::outside::{Link, LinkIndex};
 use crate::analysis::text::shortened;
 use crate::service::ids::{InstallationId, RepositoryId, SnapshotId};
 use crate::service::model::{ExportChange, Repository, Time};
@@ -57,6 +59,11 @@ impl LinkDiff {
         let names: BTreeSet<_> = self.before.symmetric_difference(&self.after).map(|link| &link.name).collect();
         names.into_iter().cloned().collect()
     }
+
+    fn dropped(&self) -> Vec<&Link> {
+        let after = LinkIndex::new(&self.after);
+        self.before.difference(&self.after).filter(|link| link.provides() && after.lacks(link)).collect()
+    }
 }
 
 /// A branch's new baseline.
@@ -78,7 +85,7 @@ impl Store {
         Ok(links.fetch_all(&self.pool).await?.into_iter().collect())
     }
 
-    /// Returns the links with these names in the installation's other repositories.
+    /// Returns the links with these names, which must be distinct, in the installation's other repositories.
     pub async fn links_elsewhere(
         &self,
         installation: InstallationId,
@@ -87,8 +94,8 @@ impl Store {
     ) -> Result<Vec<(Repository, Link)>> {
         let rows = query!(
             "SELECT id, full_name, private, default_branch, kind, name, account, region, stack, value, certain
-             FROM links JOIN repositories ON id = repository_id
-             WHERE links.installation_id = $1 AND name = ANY($3) AND repository_id <> $2
+             FROM unnest($3::text[]) AS wanted JOIN links ON name = wanted JOIN repositories ON id = repository_id
+             WHERE links.installation_id = $1 AND repository_id <> $2 AND hidden_at IS NULL
              ORDER BY full_name, stack, name, kind",
             installation.0,
             repository.0,
@@ -119,7 +126,9 @@ impl Store {
         let NewBaseline { snapshot, links, events, pushed_at } = baseline;
         let names = links.changed_names();
         let mut transaction = self.pool.begin().await?;
+        raise_index_version(&mut transaction, installation).await?;
         set_baseline(&mut transaction, repository, snapshot).await?;
+        add_drops(&mut transaction, repository, &snapshot.branch, &links.dropped(), pushed_at).await?;
         if let Some(events) = &events {
             write_index(&mut transaction, installation, repository, snapshot.id, &names, &links.after).await?;
             add_events(&mut transaction, installation, repository, events, snapshot, pushed_at).await?;
@@ -161,6 +170,7 @@ impl Store {
     ) -> Result<()> {
         let names = links.changed_names();
         let mut transaction = self.pool.begin().await?;
+        raise_index_version(&mut transaction, installation).await?;
         write_index(&mut transaction, installation, repository, snapshot.id, &names, &links.after).await?;
         self.review_again(&mut transaction, installation, repository, &snapshot.branch, &names, true).await?;
         Ok(transaction.commit().await?)
@@ -180,7 +190,7 @@ impl Store {
         let pulls = query!(
             "SELECT DISTINCT pulls.repository_id, number FROM pull_links
              JOIN pulls ON (pulls.repository_id, number) = (pull_links.repository_id, pull_number)
-             WHERE installation_id = $1 AND name = ANY($3) AND open
+             WHERE installation_id = $1 AND name IN (SELECT unnest($3::text[])) AND open
                  AND CASE WHEN pulls.repository_id = $2 THEN base_branch = $4 ELSE $5 END
              ORDER BY 1, 2",
             installation.0,
@@ -199,13 +209,13 @@ async fn write_index(
     transaction: &mut PgConnection,
     installation: InstallationId,
     repository: RepositoryId,
-    snapshot: SnapshotId,
+    snapshot: Option<SnapshotId>,
     changed_names: &[String],
     links: &Links,
 ) -> Result<()> {
     let links: Vec<_> = links.iter().filter(|link| changed_names.binary_search(&link.name).is_ok()).collect();
     query!(
-        "WITH gone AS (DELETE FROM links WHERE repository_id = $2 AND name = ANY($3))
+        "WITH gone AS (DELETE FROM links WHERE repository_id = $2 AND name IN (SELECT unnest($3::text[])))
          INSERT INTO links (installation_id, repository_id, kind, name, account, region, stack, value, certain)
          SELECT $1, $2, * FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::bool[])",
         installation.0,
@@ -224,7 +234,7 @@ async fn write_index(
     query!(
         "UPDATE repositories SET indexed_snapshot_id = $2, links_version = $3 WHERE id = $1",
         repository.0,
-        snapshot.0,
+        snapshot.map(|id| id.0),
         LINKS_VERSION
     )
     .execute(transaction)

@@ -2,11 +2,13 @@
 //!
 //! The compiler checks each query against `.sqlx`. After changing one, run `scripts/sqlx-data`.
 
+mod access;
 mod answers;
 pub mod artifacts;
 pub mod checks;
 pub mod columns;
 mod connection;
+mod drops;
 pub mod exports;
 pub mod footprints;
 mod health;
@@ -18,9 +20,12 @@ pub mod registration;
 mod report;
 pub mod repositories;
 pub mod reviews;
+mod runs;
 pub mod sessions;
+pub mod siblings;
 pub mod snapshots;
 mod upkeep;
 pub mod waivers;
 
 pub use connection::Store;
+pub use health::OLDEST_POSTGRES;

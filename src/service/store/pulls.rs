@@ -30,15 +30,19 @@ impl Store {
     pub async fn save_pull(&self, repository: RepositoryId, pull: &Pull, source: PullSource) -> Result<()> {
         query!(
             "INSERT INTO pulls AS stored
-                 (repository_id, number, title, author, open, head_sha, head_branch, head_repository_id, base_branch, updated_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+                 (repository_id, number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
+                     updated_at, opened_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $12)
              ON CONFLICT (repository_id, number) DO UPDATE SET
                  title = $3, open = $5, head_sha = $6, head_branch = $7, head_repository_id = $8, base_branch = $9, updated_at = $10,
                  former_base_branch = CASE stored.base_branch WHEN $9 THEN stored.former_base_branch ELSE stored.base_branch END,
-                 retargeted_at = CASE stored.base_branch WHEN $9 THEN stored.retargeted_at ELSE $10 END
+                 retargeted_at = CASE WHEN stored.base_branch = $9 THEN stored.retargeted_at
+                     -- Renaming a branch changes the target of its pull requests and may leave their time as it was.
+                     WHEN stored.updated_at = $10 THEN now() ELSE $10 END,
+                 opened_at = $12, merge_renewed_at = CASE stored.head_sha WHEN $6 THEN stored.merge_renewed_at END
              WHERE ($11 OR stored.updated_at <= $10)
-                 AND (stored.title, stored.open, stored.head_sha, stored.head_branch, stored.base_branch, stored.updated_at)
-                     <> ($3, $5, $6, $7, $9, $10)",
+                 AND (stored.title, stored.open, stored.head_sha, stored.head_branch, stored.base_branch, stored.updated_at,
+                     stored.opened_at) IS DISTINCT FROM ($3, $5, $6, $7, $9, $10, $12)",
             repository.0,
             pull.number.0,
             storable(&pull.title),
@@ -49,10 +53,23 @@ impl Store {
             pull.head_repository_id.map(|id| id.0),
             pull.base_branch,
             pull.updated_at,
-            source == PullSource::Api
+            source == PullSource::Api,
+            pull.opened_at
         )
         .execute(&self.pool)
         .await?;
+        if let Some(renewed_at) = pull.merge_renewed_at {
+            query!(
+                "UPDATE pulls SET merge_renewed_at = greatest(merge_renewed_at, $4)
+                 WHERE repository_id = $1 AND number = $2 AND head_sha = $3",
+                repository.0,
+                pull.number.0,
+                pull.head_sha.as_str(),
+                renewed_at
+            )
+            .execute(&self.pool)
+            .await?;
+        }
         if let Some(former) = &pull.former_base_branch {
             query!(
                 "UPDATE pulls SET former_base_branch = $4, retargeted_at = $5
@@ -73,7 +90,7 @@ impl Store {
         let pull = query_as!(
             Pull,
             "SELECT number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
-                 former_base_branch, retargeted_at, updated_at
+                 former_base_branch, retargeted_at, opened_at, merge_renewed_at, updated_at
              FROM pulls WHERE repository_id = $1 AND number = $2",
             repository.0,
             number.0
@@ -86,7 +103,7 @@ impl Store {
         let pulls = query_as!(
             Pull,
             "SELECT number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
-                 former_base_branch, retargeted_at, updated_at
+                 former_base_branch, retargeted_at, opened_at, merge_renewed_at, updated_at
              FROM pulls WHERE repository_id = $1 AND head_sha = $2 AND open ORDER BY number",
             repository.0,
             sha.as_str()
@@ -99,7 +116,7 @@ impl Store {
         let pulls = query_as!(
             Pull,
             "SELECT number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
-                 former_base_branch, retargeted_at, updated_at
+                 former_base_branch, retargeted_at, opened_at, merge_renewed_at, updated_at
              FROM pulls WHERE repository_id = $1 AND head_branch = $2 AND (open OR head_sha = $3)",
             repository.0,
             branch,
@@ -108,9 +125,25 @@ impl Store {
         Ok(pulls.fetch_all(&self.pool).await?)
     }
 
-    pub async fn open_pulls(&self, repository: RepositoryId) -> Result<Vec<PullNumber>> {
-        let numbers = query_scalar!("SELECT number FROM pulls WHERE repository_id = $1 AND open", repository.0);
+    /// With a `target`, it returns only the pull requests to that branch.
+    pub async fn open_pulls(&self, repository: RepositoryId, target: Option<&str>) -> Result<Vec<PullNumber>> {
+        let numbers = query_scalar!(
+            "SELECT number FROM pulls WHERE repository_id = $1 AND open AND base_branch = coalesce($2, base_branch)",
+            repository.0,
+            target
+        );
         Ok(numbers.fetch_all(&self.pool).await?)
+    }
+
+    /// Whether the pull request was opened before the repository's rows were made. Earlier rows may have been deleted.
+    pub async fn predates_rows(&self, repository: RepositoryId, number: PullNumber) -> Result<bool> {
+        let is_older = query_scalar!(
+            "SELECT opened_at < date_trunc('second', created_at) FROM pulls JOIN repositories ON id = repository_id
+             WHERE id = $1 AND number = $2",
+            repository.0,
+            number.0
+        );
+        Ok(is_older.fetch_one(&self.pool).await? == Some(true))
     }
 
     /// Whether an open pull request targets the branch.

@@ -1,10 +1,12 @@
 //! Installations and their repositories.
 
 use anyhow::Result;
-use sqlx::{query, query_scalar};
+use sqlx::{PgConnection, query, query_scalar};
 
 use super::connection::Store;
+use super::snapshots::inherit_snapshots;
 use crate::service::ids::{InstallationId, RepositoryId};
+use crate::service::job::{Job, Task};
 use crate::service::model::{Repository, Time};
 
 /// A repository as it was last noted, and what the App has learned of it.
@@ -16,42 +18,68 @@ pub struct StoredRepository {
     pub expects_templates: bool,
     /// GitHub's rate limit holds the installation until then.
     pub paused_until: Option<Time>,
+    is_hidden: bool,
+}
+
+impl StoredRepository {
+    /// Whether the installation has access to it, as far as the App knows.
+    pub fn is_open_to(&self, installation: InstallationId) -> bool {
+        self.installation == installation && !self.is_hidden
+    }
 }
 
 impl Store {
-    /// Notes a repository's present name, visibility and installation.
+    /// Notes a repository's present name, visibility and default branch. One that is stored keeps its installation.
     pub async fn save_repository(&self, installation: InstallationId, repository: &Repository) -> Result<()> {
-        match self.repository(repository.id).await? {
-            // The repository was transferred, and its history does not go to the new owner.
-            Some(stored) if stored.installation != installation => {
-                self.remove_repositories(stored.installation, &[repository.id]).await?;
-            }
-            Some(stored) if stored.repository == *repository => return Ok(()),
-            _ => {}
-        }
+        let mut transaction = self.pool.begin().await?;
+        self.write_repository(&mut transaction, installation, repository).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub(super) async fn write_repository(
+        &self,
+        transaction: &mut PgConnection,
+        installation: InstallationId,
+        repository: &Repository,
+    ) -> Result<()> {
         query!(
-            "WITH installation AS (
-                 INSERT INTO installations (id, account) VALUES ($1, split_part($3, '/', 1))
-                 ON CONFLICT (id) DO UPDATE SET account = excluded.account
+            "INSERT INTO installations (id, account) VALUES ($1, split_part($2, '/', 1))
+             ON CONFLICT (id) DO UPDATE SET account = excluded.account",
+            installation.0,
+            repository.full_name
+        )
+        .execute(&mut *transaction)
+        .await?;
+        let before = query!(
+            "WITH saved AS (
+                 INSERT INTO repositories AS stored (installation_id, id, full_name, private, default_branch)
+                 VALUES ($1, $2, $3, $4, $5)
+                 ON CONFLICT (id) DO UPDATE SET full_name = $3, private = $4, default_branch = $5,
+                     surveyed_at = CASE WHEN stored.default_branch = $5 AND stored.private <= $4 THEN stored.surveyed_at END
              )
-             INSERT INTO repositories AS stored (installation_id, id, full_name, private, default_branch)
-             VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (id) DO UPDATE SET full_name = $3, private = $4, default_branch = $5,
-                 surveyed_at = CASE WHEN stored.default_branch = $5 THEN stored.surveyed_at END",
+             SELECT default_branch, private FROM repositories WHERE id = $2",
             installation.0,
             repository.id.0,
             repository.full_name,
             repository.private,
             repository.default_branch
-        )
-        .execute(&self.pool)
-        .await?;
+        );
+        let Some(before) = before.fetch_optional(&mut *transaction).await? else { return Ok(()) };
+        let has_new_default = before.default_branch != repository.default_branch;
+        if has_new_default {
+            inherit_snapshots(transaction, repository.id, &before.default_branch, &repository.default_branch).await?;
+        }
+        // The reviews of a repository that is made public may name private ones. A survey renews them.
+        if has_new_default || before.private && !repository.private {
+            let job = Job::Repository { installation, repository: repository.id, task: Task::Survey };
+            self.enqueue_within(transaction, &job).await?;
+        }
         Ok(())
     }
 
     pub async fn repository(&self, id: RepositoryId) -> Result<Option<StoredRepository>> {
         let row = query!(
-            "SELECT installation_id, full_name, private, default_branch, expects_templates, paused_until
+            "SELECT installation_id, full_name, private, default_branch, expects_templates, paused_until, hidden_at
              FROM repositories JOIN installations ON installations.id = installation_id WHERE repositories.id = $1",
             id.0
         );
@@ -65,6 +93,7 @@ impl Store {
             },
             expects_templates: row.expects_templates,
             paused_until: row.paused_until,
+            is_hidden: row.hidden_at.is_some(),
         }))
     }
 
@@ -80,7 +109,7 @@ impl Store {
 
     pub async fn unsurveyed(&self, installation: InstallationId) -> Result<Vec<RepositoryId>> {
         let ids = query_scalar!(
-            "SELECT id FROM repositories WHERE installation_id = $1 AND surveyed_at IS NULL",
+            "SELECT id FROM repositories WHERE installation_id = $1 AND surveyed_at IS NULL AND hidden_at IS NULL",
             installation.0
         );
         Ok(ids.fetch_all(&self.pool).await?)
@@ -91,25 +120,24 @@ impl Store {
         Ok(())
     }
 
-    pub async fn repository_ids(&self, installation: InstallationId) -> Result<Vec<RepositoryId>> {
-        let ids = query_scalar!("SELECT id FROM repositories WHERE installation_id = $1", installation.0);
-        Ok(ids.fetch_all(&self.pool).await?)
-    }
-
-    pub async fn remove_repositories(&self, installation: InstallationId, ids: &[RepositoryId]) -> Result<()> {
-        query!("DELETE FROM repositories WHERE installation_id = $1 AND id = ANY($2)", installation.0, ids as _)
+    pub async fn mark_unsurveyed(&self, installation: InstallationId) -> Result<()> {
+        query!("UPDATE repositories SET surveyed_at = NULL WHERE installation_id = $1", installation.0)
             .execute(&self.pool)
             .await?;
         Ok(())
     }
 
-    pub async fn installation_ids(&self) -> Result<Vec<InstallationId>> {
-        Ok(query_scalar!("SELECT id FROM installations").fetch_all(&self.pool).await?)
+    /// Returns those that are not hidden.
+    pub async fn repository_ids(&self, installation: InstallationId) -> Result<Vec<RepositoryId>> {
+        let ids = query_scalar!(
+            "SELECT id FROM repositories WHERE installation_id = $1 AND hidden_at IS NULL",
+            installation.0
+        );
+        Ok(ids.fetch_all(&self.pool).await?)
     }
 
-    pub async fn remove_installation(&self, id: InstallationId) -> Result<()> {
-        query!("DELETE FROM installations WHERE id = $1", id.0).execute(&self.pool).await?;
-        Ok(())
+    pub async fn installation_ids(&self) -> Result<Vec<InstallationId>> {
+        Ok(query_scalar!("SELECT id FROM installations").fetch_all(&self.pool).await?)
     }
 
     pub async fn pause(&self, installation: InstallationId, until: Time) -> Result<()> {

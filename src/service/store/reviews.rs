@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use sqlx::{PgConnection, query, query_as, query_scalar};
+use sqlx::{PgConnection, query, query_scalar};
 
 use super::columns::{column, storable};
 use super::connection::Store;
@@ -12,7 +12,7 @@ use crate::analysis::report::{Report, Severity, UncheckedCode};
 use crate::analysis::text::digest;
 use crate::render::json;
 use crate::service::ids::{CommitSha, PullNumber, RepositoryId, ReviewId};
-use crate::service::model::{Conclusion, FindingState, Subject};
+use crate::service::model::{Conclusion, FindingState, Subject, Time};
 
 pub struct NewReview<'a> {
     pub subject: &'a Subject,
@@ -25,13 +25,6 @@ pub struct NewReview<'a> {
     pub title: &'a str,
     pub remarks: &'a [String],
     pub report: Option<&'a Report>,
-}
-
-/// Another open pull request with the same head commit.
-pub struct SiblingPull {
-    pub number: PullNumber,
-    /// Its own review of that commit found errors.
-    pub has_errors: bool,
 }
 
 impl Store {
@@ -61,8 +54,9 @@ impl Store {
             _ => {
                 let id = query_scalar!(
                     "INSERT INTO reviews (repository_id, pull_number, merge_group, head_sha, base_branch, base_sha,
-                         conclusion, title, remarks, errors, warnings, partial, report, excerpts, digest)
-                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13::text::json, $14::text::json, $15)
+                         conclusion, title, remarks, errors, warnings, partial, report, excerpts, digest, shown_at)
+                     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13::text::json, $14::text::json, $15,
+                         'infinity')
                      RETURNING id",
                     repository.0,
                     review.pull_number.map(|number| number.0),
@@ -91,42 +85,51 @@ impl Store {
         Ok(id)
     }
 
-    /// Returns the report of one review of a pull request. Without an id, it returns the latest report there is.
+    /// Notes that a request which began at that time has put the review on its check run.
+    pub async fn mark_shown(&self, review: ReviewId, at: Time) -> Result<()> {
+        query!("UPDATE reviews SET shown_at = $2 WHERE id = $1 AND shown_at > $2", review.0, at)
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    /// Returns the report of one review of a pull request. Without an id, it returns the latest that had been shown by
+    /// `seen_at`, which GitHub gives in whole seconds.
     pub async fn report(
         &self,
         repository: RepositoryId,
         number: PullNumber,
         review: Option<ReviewId>,
+        seen_at: Option<Time>,
     ) -> Result<Option<Report>> {
         let text = query_scalar!(
             r#"SELECT report::text AS "report!" FROM reviews
                WHERE repository_id = $1 AND pull_number = $2 AND id = coalesce($3, id) AND report IS NOT NULL
+                   AND coalesce(date_trunc('second', coalesce(shown_at, created_at)) <= $4, true)
                ORDER BY id DESC LIMIT 1"#,
             repository.0,
             number.0,
-            review.map(|id| id.0)
+            review.map(|id| id.0),
+            seen_at
         );
         Ok(text.fetch_optional(&self.pool).await?.as_deref().map(read_report).transpose()?)
     }
 
-    pub async fn sibling_pulls(
+    /// Whether a review of this head has found errors, and no later one has passed it.
+    pub async fn has_known_errors(
         &self,
         repository: RepositoryId,
-        number: PullNumber,
+        subject: &Subject,
         head: &CommitSha,
-    ) -> Result<Vec<SiblingPull>> {
-        let siblings = query_as!(
-            SiblingPull,
-            r#"SELECT number, coalesce((
-                   SELECT errors > 0 AND conclusion = 'failure' FROM reviews
-                   WHERE repository_id = $1 AND pull_number = number AND head_sha = $3 ORDER BY id DESC LIMIT 1
-               ), false) AS "has_errors!"
-               FROM pulls WHERE repository_id = $1 AND head_sha = $3 AND open AND number <> $2 ORDER BY number"#,
+    ) -> Result<bool> {
+        let errors = query_scalar!(
+            "SELECT errors FROM reviews WHERE repository_id = $1 AND pull_number = $2 AND NOT merge_group AND head_sha = $3
+                 AND base_sha IS NOT NULL AND (errors > 0 OR conclusion = 'success') ORDER BY id DESC LIMIT 1",
             repository.0,
-            number.0,
+            subject.pull().map(|number| number.0),
             head.as_str()
         );
-        Ok(siblings.fetch_all(&self.pool).await?)
+        Ok(errors.fetch_optional(&self.pool).await?.is_some_and(|errors| errors > 0))
     }
 }
 
@@ -144,12 +147,13 @@ async fn track_findings(
         waived.chain(open).map(|(finding, state)| (finding.fingerprint.as_str(), (finding, state))).collect();
     let message_parts = reported.values().map(|(finding, _)| write_message(&finding.message));
     let message_parts = message_parts.collect::<Result<Vec<_>, _>>()?;
-    // A neutral review left some stacks out, so it does not show that their findings were fixed.
-    let is_complete = review.conclusion != Conclusion::Neutral;
+    // A review that neither passes nor has errors left some stacks out, so it does not show that their findings were fixed.
+    let is_complete = review.conclusion == Conclusion::Success || report.fails();
     query!(
         "WITH fixed AS (
              UPDATE findings SET state = 'fixed', fixed_sha = $4, fixed_at = now()
-             WHERE repository_id = $1 AND pull_number = $2 AND state <> 'fixed' AND fingerprint <> ALL($6) AND $5
+             WHERE repository_id = $1 AND pull_number = $2 AND state <> 'fixed' AND $5
+                 AND fingerprint NOT IN (SELECT unnest($6::text[]))
          )
          INSERT INTO findings
              (repository_id, pull_number, review_id, appeared_sha, fingerprint, rule, severity, stack, subject, state,

@@ -12,13 +12,22 @@ use crate::service::model::Time;
 
 #[derive(Debug, Clone)]
 pub struct Snapshot {
-    pub id: SnapshotId,
+    /// One that is put together for a single review is not stored, and has none.
+    pub id: Option<SnapshotId>,
     pub branch: String,
     pub sha: CommitSha,
     /// This is the text of the config at that commit.
     pub config: Option<Vec<u8>>,
     pub built_at: Time,
     pub artifacts: Vec<StoredArtifact>,
+}
+
+impl Snapshot {
+    /// Returns the artifacts that were built for earlier commits, each with that commit.
+    pub fn carried_over(&self) -> impl Iterator<Item = (&StoredArtifact, &CommitSha)> {
+        let dated = self.artifacts.iter().filter_map(|artifact| Some((artifact, artifact.built_for.as_ref()?)));
+        dated.filter(|(_, sha)| **sha != self.sha)
+    }
 }
 
 pub struct NewSnapshot<'a> {
@@ -55,7 +64,8 @@ impl Store {
         self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
 
-    /// Returns the snapshot of the first of these commits that has one, from that branch or else the default branch.
+    /// Returns the snapshot of the first of these commits that has one, from that branch or else the default branch. A
+    /// branch that was never built may be another one renamed, so for that any branch's will do.
     pub async fn first_snapshot(
         &self,
         repository: RepositoryId,
@@ -64,14 +74,25 @@ impl Store {
     ) -> Result<Option<Snapshot>> {
         let row = query_as!(
             SnapshotRow,
-            "SELECT id, branch, sha, config, built_at FROM snapshots WHERE repository_id = $1 AND sha = ANY($3)
-                 AND branch IN ($2, (SELECT default_branch FROM repositories WHERE id = $1))
-             ORDER BY array_position($3, sha), branch <> $2 LIMIT 1",
+            "SELECT snapshots.id, branch, sha, config, built_at FROM snapshots JOIN repositories ON repositories.id = $1
+             WHERE repository_id = $1 AND sha = ANY($3) AND (branch IN ($2, default_branch)
+                 OR $2 <> default_branch AND NOT EXISTS (SELECT FROM baselines WHERE repository_id = $1 AND branch = $2))
+             ORDER BY array_position($3, sha), branch <> $2, branch <> default_branch, snapshots.id DESC LIMIT 1",
             repository.0,
             branch,
             shas as _
         );
         self.with_artifacts(row.fetch_optional(&self.pool).await?).await
+    }
+
+    /// Returns the commits of a branch that have a snapshot, oldest first.
+    pub async fn built_commits(&self, repository: RepositoryId, branch: &str) -> Result<Vec<CommitSha>> {
+        let shas = query_scalar!(
+            "SELECT sha FROM snapshots WHERE repository_id = $1 AND branch = $2 ORDER BY built_at, id",
+            repository.0,
+            branch
+        );
+        Ok(shas.fetch_all(&self.pool).await?)
     }
 
     /// Returns the branch's last snapshot of another commit, up to that time.
@@ -109,11 +130,18 @@ impl Store {
         let Some(SnapshotRow { id, branch, sha, config, built_at }) = row else { return Ok(None) };
         let artifacts = query_as!(
             StoredArtifact,
-            r#"SELECT id, name, workflow, fault FROM snapshot_artifacts JOIN artifacts ON id = artifact_id
+            r#"SELECT id, name, workflow, fault, built_for, bytes FROM snapshot_artifacts JOIN artifacts ON id = artifact_id
                WHERE snapshot_id = $1 ORDER BY name COLLATE "C", workflow COLLATE "C""#,
             id.0
         );
-        Ok(Some(Snapshot { id, branch, sha, config, built_at, artifacts: artifacts.fetch_all(&self.pool).await? }))
+        Ok(Some(Snapshot {
+            id: Some(id),
+            branch,
+            sha,
+            config,
+            built_at,
+            artifacts: artifacts.fetch_all(&self.pool).await?,
+        }))
     }
 
     /// Replaces any earlier snapshot of that commit and branch.
@@ -129,7 +157,7 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         let id = query_scalar!(
             "INSERT INTO snapshots (repository_id, branch, sha, config, built_at) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (repository_id, sha, branch) DO UPDATE SET built_at = $5 RETURNING id",
+             ON CONFLICT (repository_id, sha, branch) DO UPDATE SET config = $4, built_at = $5 RETURNING id",
             repository.0,
             branch,
             sha.as_str(),
@@ -157,7 +185,7 @@ impl Store {
             self.enqueue_within(&mut transaction, &Job::Repository { installation, repository, task }).await?;
         }
         transaction.commit().await?;
-        Ok(Snapshot { id, branch: branch.to_owned(), sha: sha.clone(), config, built_at, artifacts })
+        Ok(Snapshot { id: Some(id), branch: branch.to_owned(), sha: sha.clone(), config, built_at, artifacts })
     }
 
     /// Leaves a deleted branch's snapshots to the retention. GitHub does not let the default branch be deleted.
@@ -184,7 +212,43 @@ pub(super) async fn set_baseline(
          ON CONFLICT (repository_id, branch) DO UPDATE SET snapshot_id = $3",
         repository.0,
         snapshot.branch,
-        snapshot.id.0
+        snapshot.id.map(|id| id.0)
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
+/// Gives a new default branch that has no baseline copies of the former one's snapshots. Renaming a branch starts no
+/// run, and GitHub reports it as it does the choice of another branch.
+pub(super) async fn inherit_snapshots(
+    transaction: &mut PgConnection,
+    repository: RepositoryId,
+    former: &str,
+    branch: &str,
+) -> Result<()> {
+    query!(
+        "WITH originals AS (
+             SELECT * FROM snapshots WHERE repository_id = $1 AND branch = $2
+                 AND NOT EXISTS (SELECT FROM baselines WHERE repository_id = $1 AND branch = $3)
+         ), copies AS (
+             INSERT INTO snapshots (repository_id, branch, sha, config, built_at)
+             SELECT $1, $3, sha, config, built_at FROM originals ORDER BY id
+             ON CONFLICT (repository_id, sha, branch) DO UPDATE SET config = snapshots.config RETURNING id, sha
+         ), pairs AS (
+             SELECT originals.id AS original, copies.id AS copy FROM originals JOIN copies USING (sha)
+         ), artifacts AS (
+             INSERT INTO snapshot_artifacts SELECT copy, artifact_id FROM pairs JOIN snapshot_artifacts ON snapshot_id = original
+             WHERE NOT EXISTS (SELECT FROM snapshot_artifacts WHERE snapshot_id = copy)
+         ), baseline AS (
+             INSERT INTO baselines SELECT $1, $3, copy FROM pairs JOIN baselines ON snapshot_id = original
+         )
+         INSERT INTO dropped_links
+         SELECT $1, $3, kind, name, account, region, stack, certain, dropped_at FROM dropped_links
+         WHERE repository_id = $1 AND branch = $2 AND EXISTS (TABLE pairs)",
+        repository.0,
+        former,
+        branch
     )
     .execute(transaction)
     .await?;

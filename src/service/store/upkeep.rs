@@ -34,6 +34,15 @@ impl Store {
                  WHERE stored_at < $1 AND NOT EXISTS (SELECT FROM snapshot_artifacts WHERE artifact_id = id)",
                 cutoff
             ),
+            query!(
+                "DELETE FROM runs WHERE heard_at < now() - interval '2 days' AND NOT EXISTS (
+                     SELECT FROM pulls WHERE open AND (pulls.repository_id, pulls.head_sha) = (runs.repository_id, runs.head_sha))"
+            ),
+            query!(
+                "DELETE FROM dropped_links WHERE dropped_at < $1 AND NOT EXISTS (
+                     SELECT FROM pulls WHERE open AND repository_id = dropped_links.repository_id AND opened_at <= dropped_at)",
+                cutoff
+            ),
             query!("DELETE FROM answers WHERE stored_at < $1", cutoff),
             query!(
                 "DELETE FROM export_events WHERE happened_at < $1 AND NOT EXISTS (

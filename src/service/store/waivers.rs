@@ -1,7 +1,7 @@
 //! Findings that someone with write access has accepted.
 
 use anyhow::Result;
-use sqlx::{query, query_as};
+use sqlx::{PgConnection, query, query_as};
 
 use super::columns::{column, storable};
 use super::connection::Store;
@@ -68,9 +68,19 @@ impl Store {
         Ok(waivers.fetch_all(&self.pool).await?)
     }
 
-    /// Records the waivers, and asks for a new review.
-    pub async fn waive(&self, pull: PullKey, findings: &[&Finding], login: &str, reason: &str) -> Result<()> {
+    /// Records the waivers, and asks for a new review. A request with a `key` that was granted before changes nothing.
+    pub async fn waive(
+        &self,
+        pull: PullKey,
+        key: &str,
+        findings: &[&Finding],
+        login: &str,
+        reason: &str,
+    ) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
+        if !claim(&mut transaction, pull, key).await? {
+            return Ok(());
+        }
         for finding in findings {
             // A repeated request changes nothing, so the first acceptance stays on record.
             query!(
@@ -96,13 +106,7 @@ impl Store {
 
     /// Returns true only the first time that it is called with this key.
     pub async fn claim_reply(&self, pull: PullKey, key: &str) -> Result<bool> {
-        let insert = query!(
-            "INSERT INTO replies (repository_id, pull_number, key) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-            pull.repository.0,
-            pull.number.0,
-            key
-        );
-        Ok(insert.execute(&self.pool).await?.rows_affected() == 1)
+        claim(&mut *self.pool.acquire().await?, pull, key).await
     }
 
     pub async fn release_reply(&self, pull: PullKey, key: &str) -> Result<()> {
@@ -116,4 +120,14 @@ impl Store {
         .await?;
         Ok(())
     }
+}
+
+async fn claim(connection: &mut PgConnection, pull: PullKey, key: &str) -> Result<bool> {
+    let insert = query!(
+        "INSERT INTO replies (repository_id, pull_number, key) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        pull.repository.0,
+        pull.number.0,
+        key
+    );
+    Ok(insert.execute(connection).await?.rows_affected() == 1)
 }

@@ -4,14 +4,14 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::analysis::text::shortened;
-use crate::service::github::actions::{Run, RunEvent};
 use crate::service::github::pulls::PullRequest;
 use crate::service::github::{Identified, User, UserKind};
 use crate::service::ids::{CommitSha, InstallationId, PostId, PullNumber, RepositoryId};
 use crate::service::job::WaiverRequest;
-use crate::service::jobs::suggests_templates;
-use crate::service::model::{MergeGroup, Pull, Repository};
+use crate::service::jobs::{CONFIG_PATH, WORKFLOWS, suggests_templates};
+use crate::service::model::{MergeGroup, Pull, Repository, Time};
 use crate::service::publish::pressed_button;
+use crate::service::run::{Run, RunEvent};
 
 const COMMAND: &str = "/stackseam";
 const LONGEST_COMMAND: usize = 2000;
@@ -27,9 +27,13 @@ pub enum Change {
         removed: Vec<RepositoryId>,
     },
     Uninstalled,
+    Unsuspended,
     /// The repository's name, visibility or default branch changed.
     RepositoryEdited,
-    Pull(Pull),
+    Pull {
+        pull: Pull,
+        is_reopened: bool,
+    },
     Group(MergeGroup),
     Run(Run),
     Rerequested {
@@ -41,7 +45,17 @@ pub enum Change {
         request: WaiverRequest,
     },
     BranchDeleted(String),
-    TemplatesAdded,
+    Pushed(Pushed),
+}
+
+/// What a push did to the files that matter before any workflow has run.
+pub struct Pushed {
+    pub branch: String,
+    pub sha: Option<CommitSha>,
+    pub adds_templates: bool,
+    pub changes_config: bool,
+    pub adds_workflow: bool,
+    pub removes_workflow: bool,
 }
 
 #[derive(Deserialize)]
@@ -59,15 +73,16 @@ pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Event>> {
     let person = sender.filter(|sender| sender.kind != UserKind::Bot).map(|sender| sender.login);
     let change = match (name, action.as_str()) {
         ("installation", "deleted") => Some(Change::Uninstalled),
-        ("installation", "created" | "unsuspend" | "new_permissions_accepted") | ("installation_repositories", _) => {
+        ("installation", "unsuspend") => Some(Change::Unsuspended),
+        ("installation", "created" | "new_permissions_accepted") | ("installation_repositories", _) => {
             Some(installed(body)?)
         }
-        ("repository", "renamed" | "edited" | "privatized" | "publicized") | ("public", _) => {
+        ("repository", "renamed" | "transferred" | "edited" | "privatized" | "publicized") | ("public", _) => {
             Some(Change::RepositoryEdited)
         }
         ("pull_request", "opened" | "reopened" | "synchronize" | "closed" | "edited") => pull_request(&action, body)?,
         ("merge_group", "checks_requested" | "destroyed") => Some(merge_group(&action, body)?),
-        ("workflow_run", "requested" | "completed") => workflow_run(body)?,
+        ("workflow_run", "requested" | "in_progress" | "completed") => workflow_run(body)?,
         ("check_run", "rerequested" | "requested_action") | ("check_suite", "rerequested") => check(body, person)?,
         ("issue_comment" | "pull_request_review_comment", "created") => comment(body, person)?,
         ("push", _) => push(body)?,
@@ -101,11 +116,10 @@ fn pull_request(action: &str, body: &[u8]) -> serde_json::Result<Option<Change>>
     let former_base_branch = payload.changes["base"]["ref"]["from"].as_str().map(str::to_owned);
     let pull = Pull::from(payload.pull_request);
     let retargeted_at = former_base_branch.as_ref().map(|_| pull.updated_at);
-    Ok((action != "edited" || retargeted_at.is_some()).then_some(Change::Pull(Pull {
-        former_base_branch,
-        retargeted_at,
-        ..pull
-    })))
+    let merge_renewed_at = matches!(action, "opened" | "synchronize").then_some(pull.updated_at);
+    let pull = Pull { former_base_branch, retargeted_at, merge_renewed_at, ..pull };
+    let change = Change::Pull { pull, is_reopened: action == "reopened" };
+    Ok((action != "edited" || retargeted_at.is_some()).then_some(change))
 }
 
 fn branch_of(reference: &str) -> String {
@@ -133,8 +147,14 @@ fn workflow_run(body: &[u8]) -> serde_json::Result<Option<Change>> {
     #[derive(Deserialize)]
     struct Payload {
         workflow_run: Run,
+        workflow: Option<Workflow>,
     }
-    let run = serde_json::from_slice::<Payload>(body)?.workflow_run;
+    #[derive(Deserialize)]
+    struct Workflow {
+        path: Option<String>,
+    }
+    let payload: Payload = serde_json::from_slice(body)?;
+    let run = payload.workflow_run.named(payload.workflow.and_then(|workflow| workflow.path));
     Ok((run.event != RunEvent::Other).then_some(Change::Run(run)))
 }
 
@@ -174,6 +194,7 @@ fn comment(body: &[u8], person: Option<String>) -> serde_json::Result<Option<Cha
     struct Comment {
         id: PostId,
         body: String,
+        created_at: Option<Time>,
     }
     #[derive(Deserialize)]
     struct Thread {
@@ -189,7 +210,8 @@ fn comment(body: &[u8], person: Option<String>) -> serde_json::Result<Option<Cha
             .strip_prefix(COMMAND)
             .filter(|rest| rest.chars().next().is_none_or(char::is_whitespace))?;
         let words = shortened(words, LONGEST_COMMAND).replace('\0', "");
-        Some(Change::Waive { pull, login: person?, request: WaiverRequest::Command { comment: comment.id, words } })
+        let request = WaiverRequest::Command { comment: comment.id, words, written_at: comment.created_at };
+        Some(Change::Waive { pull, login: person?, request })
     };
     Ok(waive())
 }
@@ -199,23 +221,32 @@ fn push(body: &[u8]) -> serde_json::Result<Option<Change>> {
     struct Payload {
         #[serde(rename = "ref")]
         reference: String,
+        after: Option<CommitSha>,
         deleted: bool,
         commits: Vec<Commit>,
     }
-    #[derive(Deserialize)]
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
     struct Commit {
-        #[serde(default)]
         added: Vec<String>,
+        modified: Vec<String>,
+        removed: Vec<String>,
     }
     let payload: Payload = serde_json::from_slice(body)?;
     let Some(branch) = payload.reference.strip_prefix("refs/heads/") else { return Ok(None) };
     if payload.deleted {
         return Ok(Some(Change::BranchDeleted(branch.to_owned())));
     }
-    Ok(payload
-        .commits
-        .iter()
-        .flat_map(|commit| &commit.added)
-        .any(|path| suggests_templates(path))
-        .then_some(Change::TemplatesAdded))
+    let paths = |list: fn(&Commit) -> &Vec<String>| payload.commits.iter().flat_map(list);
+    let (added, removed) = (paths(|commit| &commit.added), paths(|commit| &commit.removed));
+    let mut changed = added.clone().chain(removed.clone()).chain(paths(|commit| &commit.modified));
+    let pushed = Pushed {
+        branch: branch.to_owned(),
+        sha: payload.after.clone(),
+        adds_templates: added.clone().any(|path| suggests_templates(path)),
+        changes_config: changed.any(|path| path == CONFIG_PATH),
+        adds_workflow: added.clone().any(|path| path.starts_with(WORKFLOWS)),
+        removes_workflow: removed.clone().any(|path| path.starts_with(WORKFLOWS)),
+    };
+    Ok((pushed.adds_templates || pushed.changes_config || pushed.removes_workflow).then_some(Change::Pushed(pushed)))
 }

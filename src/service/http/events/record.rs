@@ -2,12 +2,14 @@
 //! changes nothing.
 
 use anyhow::Result;
+use chrono::Utc;
 
-use super::parse::{Change, Event};
-use crate::service::github::actions::{Run, RunEvent};
+use super::parse::{Change, Event, Pushed};
 use crate::service::ids::RepositoryId;
 use crate::service::job::{Job, Task};
+use crate::service::jobs::START_DELAY;
 use crate::service::model::{Pull, Subject};
+use crate::service::run::{Run, RunEvent};
 use crate::service::store::Store;
 use crate::service::store::pulls::PullSource;
 
@@ -15,63 +17,100 @@ use crate::service::store::pulls::PullSource;
 const QUEUE_BRANCH: &str = "gh-readonly-queue/";
 
 pub async fn record(store: &Store, Event { installation, repository, change }: Event) -> Result<()> {
+    let sync = Job::Sync { installation };
     let (repository, change) = match (repository, change) {
-        (_, Change::Uninstalled) => return store.enqueue(&Job::Uninstall { installation }).await,
+        (_, Change::Uninstalled) => {
+            store.hide_repositories(installation, None).await?;
+            return store.enqueue(&Job::Uninstall { installation }).await;
+        }
         (_, Change::Installed { removed }) => {
-            store.remove_repositories(installation, &removed).await?;
-            return store.enqueue(&Job::Sync { installation }).await;
+            if !removed.is_empty() {
+                store.hide_repositories(installation, Some(&removed)).await?;
+            }
+            return store.enqueue(&sync).await;
+        }
+        (_, Change::Unsuspended) => {
+            // GitHub sent no events meanwhile.
+            store.mark_unsurveyed(installation).await?;
+            return store.enqueue(&sync).await;
         }
         (None, _) => return Ok(()),
         (Some(repository), change) => (repository, change),
     };
     let id = repository.id;
-    let before = store.repository(id).await?;
-    if before.as_ref().is_some_and(|stored| stored.installation != installation) {
-        // It was transferred, but this may be a late event of its former owner. GitHub's list decides.
-        return store.enqueue(&Job::Sync { installation }).await;
+    match store.repository(id).await? {
+        // It has returned or was transferred, or this is a late event from before. GitHub's list decides.
+        Some(stored) if !stored.is_open_to(installation) => return store.enqueue(&sync).await,
+        Some(stored) if stored.repository == repository => {}
+        _ => store.save_repository(installation, &repository).await?,
     }
-    if before.as_ref().is_some_and(|stored| stored.repository.private && !repository.private) {
-        // It was made public, and its reviews may name private repositories.
-        for number in store.open_pulls(id).await? {
-            let task = Task::Review(Subject::Pull(number));
-            store.enqueue(&Job::Repository { installation, repository: id, task }).await?;
-        }
-    }
-    if before.is_none_or(|stored| stored.repository != repository) {
-        store.save_repository(installation, &repository).await?;
-    }
-    let reviews = |subjects: Vec<Subject>| subjects.into_iter().map(Task::Review).collect::<Vec<_>>();
+    let job = |task| Job::Repository { installation, repository: id, task };
     let tasks = match change {
-        Change::Installed { .. } | Change::Uninstalled => Vec::new(),
+        Change::Installed { .. } | Change::Uninstalled | Change::Unsuspended => Vec::new(),
         Change::RepositoryEdited if store.unsurveyed(installation).await?.contains(&id) => vec![Task::Survey],
         Change::RepositoryEdited => Vec::new(),
-        Change::Pull(pull) => {
+        Change::Pull { pull, is_reopened } => {
             store.save_pull(id, &pull, PullSource::Webhook).await?;
+            if is_reopened {
+                // Its check run may have expired.
+                store.reopen_checks(id, &pull.head_sha).await?;
+            }
             vec![Task::Review(Subject::Pull(pull.number))]
         }
         Change::Group(group) => {
             store.save_merge_group(id, &group).await?;
             vec![Task::Review(Subject::MergeGroup(group.head_sha))]
         }
-        // A run that starts late reopens a check that had given up on it.
-        Change::Run(run) if !run.is_done() => reviews(store.subjects_lacking_templates(id, &run.head_sha).await?),
-        Change::Run(run) => after_run(store, id, run).await?,
+        Change::Run(run) => {
+            store.save_run(id, &run).await?;
+            match run.is_done() {
+                true => after_run(store, id, run).await?,
+                false => reviews(store.subjects_to_reopen(id, &run.head_sha, &run.workflow).await?),
+            }
+        }
         Change::Rerequested { sha } => reviews(store.reopen_checks(id, &sha).await?),
         Change::Waive { pull, login, request } => vec![Task::Waive { pull, login, request }],
         Change::BranchDeleted(branch) => return store.forget_branch(id, &branch).await,
-        Change::TemplatesAdded => return store.expect_templates(id).await,
+        Change::Pushed(pushed) => return after_push(store, id, pushed, job).await,
     };
     for task in tasks {
-        store.enqueue(&Job::Repository { installation, repository: id, task }).await?;
+        store.enqueue(&job(task)).await?;
     }
     Ok(())
 }
 
+fn reviews(subjects: impl IntoIterator<Item = Subject>) -> Vec<Task> {
+    subjects.into_iter().map(Task::Review).collect()
+}
+
+/// A push that changes the config or deletes a workflow may start no run, and still changes verdicts.
+async fn after_push(store: &Store, repository: RepositoryId, push: Pushed, job: impl Fn(Task) -> Job) -> Result<()> {
+    if push.adds_templates {
+        store.expect_templates(repository).await?;
+    }
+    if push.changes_config {
+        for number in store.open_pulls(repository, Some(&push.branch)).await? {
+            store.enqueue(&job(Task::Review(Subject::Pull(number)))).await?;
+        }
+    }
+    let Some(sha) = push.sha.filter(|_| push.changes_config || push.removes_workflow) else { return Ok(()) };
+    let baseline = job(Task::Baseline { branch: push.branch, sha });
+    match push.adds_workflow {
+        // The workflow may only have been renamed, which its run will show.
+        true => store.enqueue_at(&baseline, Utc::now() + START_DELAY).await,
+        false => store.enqueue(&baseline).await,
+    }
+}
+
 async fn after_run(store: &Store, repository: RepositoryId, run: Run) -> Result<Vec<Task>> {
     let (sha, branch) = (run.head_sha.clone(), run.head_branch.clone().unwrap_or_default());
+    if run.attempt() > 1 {
+        // People run a workflow again to bring back a check run that has expired.
+        store.reopen_checks(repository, &sha).await?;
+    }
     if run.event == RunEvent::MergeGroup || branch.starts_with(QUEUE_BRANCH) && run.is_push() {
         let behind = store.subjects_awaiting(repository, &sha).await?;
-        return Ok([Subject::MergeGroup(sha)].into_iter().chain(behind).map(Task::Review).collect());
+        return Ok(reviews([Subject::MergeGroup(sha)].into_iter().chain(behind)));
     }
     if run.is_push() {
         return Ok(run.is_from(repository).then_some(Task::Baseline { branch, sha }).into_iter().collect());
@@ -79,9 +118,12 @@ async fn after_run(store: &Store, repository: RepositoryId, run: Run) -> Result<
     let pulls = store.pulls_at(repository, &sha).await?;
     let was_built =
         |pull: &&Pull| run.is_on(&pull.head_branch) && pull.head_repository_id.is_none_or(|id| run.is_from(id));
-    let reviews: Vec<_> = pulls.iter().filter(was_built).map(|pull| Task::Review(Subject::Pull(pull.number))).collect();
-    Ok(match run.head_repository {
-        Some(head) if reviews.is_empty() => vec![Task::Locate { owner: head.owner.login, branch, sha }],
-        _ => reviews,
-    })
+    let mut tasks = reviews(pulls.iter().filter(was_built).map(|pull| Subject::Pull(pull.number)));
+    if tasks.is_empty() {
+        let owner = run.head_repository.as_ref().and_then(|head| head.owner()).unwrap_or_default().to_owned();
+        tasks.push(Task::Locate { owner, branch, sha: sha.clone() });
+    }
+    // The next layer of a stack of pull requests takes this build for its base.
+    tasks.extend(reviews(store.subjects_awaiting(repository, &sha).await?));
+    Ok(tasks)
 }

@@ -1,6 +1,6 @@
 //! A stored review may name stacks and pull requests of other repositories. This takes out those that its present
 //! reader cannot read. A name stays only if its repository is known to be readable, so a repository stays hidden when
-//! it has since been renamed or removed.
+//! it has since been renamed or removed, or the two are no longer in one installation.
 
 use std::collections::HashSet;
 
@@ -18,7 +18,7 @@ pub struct Concealer {
 impl Concealer {
     /// Makes one for the reviews of `shown`, a repository that the viewer can read.
     pub async fn new(request: &PageRequest, shown: &Repository) -> anyhow::Result<Self> {
-        let listed = request.app.store.repository_names(&request.viewer.repositories).await?;
+        let listed = request.app.store.repository_names(&request.viewer.repositories, shown.id).await?;
         Ok(Self { readable: listed.into_iter().chain([shown.full_name.clone()]).collect() })
     }
 

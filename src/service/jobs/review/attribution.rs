@@ -8,11 +8,11 @@ use anyhow::Result;
 use super::base;
 use super::context::ReviewContext;
 use crate::analysis::config::Config;
-use crate::service::github::actions::{Run, RunEvent};
 use crate::service::github::repos::Push;
-use crate::service::jobs::sides;
+use crate::service::jobs::download;
 use crate::service::jobs::uploads::{self, Upload};
 use crate::service::model::{Pull, Time};
+use crate::service::run::{Run, RunEvent};
 
 #[derive(Default)]
 pub struct Attributed<'a> {
@@ -79,8 +79,9 @@ async fn other_targets(review: &ReviewContext<'_>) -> Result<Vec<Time>> {
     // A workflow's second run may be that of a pull request whose webhook is still on its way.
     let ran_twice =
         merges.iter().any(|run| merges.iter().any(|other| other.workflow == run.workflow && other.id != run.id));
-    if let Some(repository) = run.head_repository.as_ref().filter(|_| ran_twice && others.is_empty()) {
-        let listed = scope.api.pulls_from(&repository.owner.login, &candidate.head_branch).await?;
+    let owner = run.head_repository.as_ref().and_then(|repository| repository.owner());
+    if let Some(owner) = owner.filter(|_| ran_twice && others.is_empty()) {
+        let listed = scope.api.pulls_from(owner, &candidate.head_branch).await?;
         others.extend(listed.into_iter().map(Pull::from).filter(is_other));
     }
     let until = |other: Pull| match other.open {
@@ -95,16 +96,17 @@ async fn other_targets(review: &ReviewContext<'_>) -> Result<Vec<Time>> {
 
 async fn fit(review: &ReviewContext<'_>, target: &[Push], run: &Run, of_run: &[Upload<'_>]) -> Result<Option<Fit>> {
     let (scope, head) = (review.scope, &review.candidate.head_sha);
-    let mut stored = uploads::fetch(scope, of_run).await?;
-    stored.retain(|artifact| artifact.fault.is_none());
-    let bundles = sides::bundles(scope, &stored).await?.unwrap_or_default();
-    let Some(stated) = bundles.iter().find_map(base::stated_commit) else { return Ok(None) };
+    let mut stated = None;
+    for artifact in download::fetch(scope, of_run).await? {
+        stated = stated.or(scope.store.stated_commit(artifact.id).await?);
+    }
+    let Some(stated) = stated else { return Ok(None) };
     if stated == *head {
         return Ok(Some(Fit::Exact));
     }
     let parent = base::verified_parent(scope, &stated, head, target).await?;
-    Ok(parent.map(|parent| match base::tips_at(target, run) {
-        Some((tip, _)) if *tip == parent => Fit::Exact,
+    Ok(parent.map(|parent| match base::tips_between(target, run.created_at, run.created_at).last() {
+        Some(tip) if *tip == parent => Fit::Exact,
         _ => Fit::Earlier,
     }))
 }

@@ -5,15 +5,16 @@ use anyhow::Result;
 
 use super::candidate::{Candidate, CandidateKind};
 use super::remarks::Remark;
-use crate::analysis::files::Bundle;
-use crate::service::github::actions::{Run, RunEvent};
+use crate::service::github;
 use crate::service::github::repos::Push;
 use crate::service::ids::CommitSha;
-use crate::service::job::Task;
-use crate::service::jobs::branch::{self, MERGE_LAG, descends, merge_base};
+use crate::service::jobs::branch::{self, descends, merge_base};
 use crate::service::jobs::scope::Scope;
 use crate::service::jobs::snapshot::{self, Assembled, NoTemplates};
 use crate::service::jobs::uploads::Upload;
+use crate::service::jobs::{backfill, runs};
+use crate::service::model::Time;
+use crate::service::run::{Run, RunEvent};
 use crate::service::store::checks::Check;
 use crate::service::store::snapshots::Snapshot;
 
@@ -24,8 +25,10 @@ const ANCESTORS_FETCHED: usize = 3;
 pub struct BaseCommit {
     pub branch: String,
     pub sha: CommitSha,
-    /// The head may have been built on this commit instead.
-    pub rival: Option<CommitSha>,
+    /// The head may have been built on one of these instead. The oldest is first.
+    pub rivals: Vec<CommitSha>,
+    /// The run that built the head was created then.
+    pub merged_at: Time,
     pub checkout: Checkout,
 }
 
@@ -39,21 +42,24 @@ pub enum Checkout {
     StatedMerge(CommitSha),
 }
 
-pub fn stated_commit(bundle: &Bundle) -> Option<CommitSha> {
-    bundle.stated_commit().map(CommitSha::new)
-}
-
 /// `target` lists the pushes to the branch that the candidate targets now. Returns `None` if the two share no history.
 pub async fn choose(
     scope: &Scope<'_>,
     candidate: &Candidate,
     target: &[Push],
     uploads: &[Upload<'_>],
-    bundles: &[Bundle],
     remarks: &mut Vec<Remark>,
 ) -> Result<Option<BaseCommit>> {
-    let head = &candidate.head_sha;
-    let on_target = |sha, checkout| BaseCommit { branch: candidate.base_branch.clone(), sha, rival: None, checkout };
+    let newest = uploads.iter().max_by_key(|upload| (!upload.run.is_push(), upload.run.created_at));
+    let Some(Upload { run, artifact }) = newest else { return Ok(None) };
+    let (head, merged_at, mut branch) = (&candidate.head_sha, run.created_at, candidate.base_branch.clone());
+    let on_target = |sha, checkout| BaseCommit {
+        branch: candidate.base_branch.clone(),
+        sha,
+        rivals: Vec::new(),
+        merged_at,
+        checkout,
+    };
     let fork_point = async |checkout| {
         let Some(tip) = target.first() else { return anyhow::Ok(None) };
         Ok(merge_base(scope, &tip.after, head).await?.map(|sha| on_target(sha, checkout)))
@@ -61,31 +67,30 @@ pub async fn choose(
     if let CandidateKind::MergeGroup { base_sha, .. } = &candidate.kind {
         return Ok(Some(on_target(base_sha.clone(), Checkout::Head)));
     }
-    let newest = uploads.iter().zip(bundles).max_by_key(|(upload, _)| (!upload.run.is_push(), upload.run.created_at));
-    let Some((Upload { run, .. }, bundle)) = newest else { return Ok(None) };
-    let stated = stated_commit(bundle);
+    let stated = scope.store.stated_commit(artifact.id).await?;
     if run.is_push() || stated.as_ref() == Some(head) {
         return fork_point(Checkout::Head).await;
     }
 
     // Changing a pull request's target starts no run, so the last run merged the former target.
     let former_pushes;
-    let (mut branch, mut pushes) = (candidate.base_branch.clone(), target);
-    if let Some(former) = candidate.former_target().filter(|former| run.created_at < former.until) {
-        former_pushes = branch::pushes(scope, &former.branch, run.created_at).await?;
+    let (earliest, mut pushes) = (candidate.earliest_merge(merged_at), target);
+    if let Some(former) = candidate.former_target().filter(|former| merged_at < former.until) {
+        former_pushes = branch::pushes(scope, &former.branch, earliest).await?;
         remarks.push(Remark::BuiltOnFormerTarget { former: former.branch.clone(), present: branch });
         (branch, pushes) = (former.branch.clone(), &former_pushes);
     }
     if let Some(merge) = stated {
         if let Some(sha) = verified_parent(scope, &merge, head, pushes).await? {
-            let rival = base_of_pushes(scope, uploads, &sha, head).await?;
-            return Ok(Some(BaseCommit { branch, sha, rival, checkout: Checkout::StatedMerge(merge) }));
+            let rivals = Vec::from_iter(base_of_pushes(scope, uploads, &sha, head).await?);
+            return Ok(Some(BaseCommit { branch, sha, rivals, merged_at, checkout: Checkout::StatedMerge(merge) }));
         }
         remarks.push(Remark::CommitFileIgnored { branch: branch.clone() });
     }
-    let Some((tip, tip_before)) = tips_at(pushes, run) else { return fork_point(Checkout::UnknownMerge).await };
-    let rival = base_of_pushes(scope, uploads, tip, head).await?.or(tip_before.cloned());
-    Ok(Some(BaseCommit { branch, sha: tip.clone(), rival, checkout: Checkout::UnknownMerge }))
+    let mut tips = tips_between(pushes, earliest, merged_at);
+    let Some(sha) = tips.pop() else { return fork_point(Checkout::UnknownMerge).await };
+    let rivals = base_of_pushes(scope, uploads, &sha, head).await?.into_iter().chain(tips).collect();
+    Ok(Some(BaseCommit { branch, sha, rivals, merged_at, checkout: Checkout::UnknownMerge }))
 }
 
 /// Returns what the artifacts of `push` runs were built on, if there are any and the others were built on another.
@@ -101,27 +106,52 @@ async fn base_of_pushes(
     Ok(merge_base(scope, base, head).await?.filter(|fork_point| fork_point != base))
 }
 
-/// Returns the first parent of a stated merge. The pull request's own code wrote that statement, so GitHub is asked
-/// whether the commit does merge the head into the branch.
+/// Returns the commit of the branch that a stated merge was made with. The pull request's own code wrote that statement,
+/// so GitHub is asked whether the commit does merge the head into the branch, or into the test merge of that branch's own
+/// pull request.
 pub async fn verified_parent(
     scope: &Scope<'_>,
     merge: &CommitSha,
     head: &CommitSha,
     pushes: &[Push],
 ) -> Result<Option<CommitSha>> {
-    let parents = scope.cached(format!("parents {merge}"), scope.api.parents(merge)).await?;
-    let (Some(tip), [base, second]) = (pushes.first(), parents.as_slice()) else { return Ok(None) };
-    let is_genuine =
-        second == head && (pushes.iter().any(|push| push.after == *base) || descends(scope, &tip.after, base).await?);
-    Ok(is_genuine.then(|| base.clone()))
+    let (Some(tip), Some(parent)) = (pushes.first(), merged_into(scope, merge, head).await?) else { return Ok(None) };
+    let was_pushed = |sha: &CommitSha| pushes.iter().any(|push| push.after == *sha);
+    if was_pushed(&parent) || descends(scope, &tip.after, &parent).await? {
+        return Ok(Some(parent));
+    }
+    Ok(parents(scope, &parent).await?.into_iter().nth(1).filter(was_pushed))
 }
 
-/// Returns the branch's tip when the run began, and the tip before it if that was only just replaced.
-pub fn tips_at<'a>(pushes: &'a [Push], run: &Run) -> Option<(&'a CommitSha, Option<&'a CommitSha>)> {
-    let mut earlier = pushes.iter().skip_while(|push| push.timestamp > run.created_at);
-    let tip = earlier.next()?;
-    let before = earlier.find(|push| push.after != tip.after).filter(|_| run.created_at - tip.timestamp <= MERGE_LAG);
-    Some((&tip.after, before.map(|push| &push.after)))
+/// Returns the first parent of `merge`, if `head` is its second.
+pub async fn merged_into(scope: &Scope<'_>, merge: &CommitSha, head: &CommitSha) -> Result<Option<CommitSha>> {
+    Ok(match parents(scope, merge).await?.as_slice() {
+        [first, second] if second == head => Some(first.clone()),
+        _ => None,
+    })
+}
+
+/// A stated commit may be one that GitHub does not have, and then has none.
+async fn parents(scope: &Scope<'_>, sha: &CommitSha) -> Result<Vec<CommitSha>> {
+    match scope.cached(format!("parents of {sha}"), scope.api.parents(sha)).await {
+        Err(error) if error.downcast_ref::<github::Error>().is_some_and(|error| error.is(404) || error.is(422)) => {
+            Ok(Vec::new())
+        }
+        parents => parents,
+    }
+}
+
+/// Returns the commits that were the branch's tip at some time from `start` to `end`, oldest first.
+pub fn tips_between(pushes: &[Push], start: Time, end: Time) -> Vec<CommitSha> {
+    let mut tips = Vec::new();
+    for push in pushes.iter().skip_while(|push| push.timestamp > end) {
+        tips.insert(0, push.after.clone());
+        if push.timestamp < start {
+            break;
+        }
+    }
+    tips.dedup();
+    tips
 }
 
 pub enum BaseTemplates {
@@ -146,12 +176,15 @@ pub async fn templates(scope: &Scope<'_>, base: &BaseCommit, check: &mut Check) 
     set_awaited(scope, check, Some(sha)).await?;
     let mut assembled = Assembled::Never(NoTemplates::NoRun);
     if scope.store.merge_group(scope.id(), sha).await?.is_some() {
-        assembled = snapshot::assemble(scope, branch, sha, RunEvent::MergeGroup).await?;
+        let runs = snapshot::own_runs(scope, branch, sha, RunEvent::MergeGroup).await?;
+        assembled = snapshot::assemble(scope, branch, sha, &runs).await?;
     }
     let mut runs = Vec::new();
     if matches!(assembled, Assembled::Never(_)) {
-        runs = branch::push_runs(scope, branch).await?;
-        assembled = backfill(scope, branch, sha, &runs).await?;
+        runs = runs::of_pushes(scope, branch).await?;
+        let own = snapshot::own_runs(scope, branch, sha, RunEvent::Push).await?;
+        backfill::sources(scope, branch, sha, &own, &runs).await?;
+        assembled = backfill::commit(scope, branch, sha, &own).await?;
     }
     match assembled {
         Assembled::Ready(snapshot) => set_awaited(scope, check, None).await.map(|()| BaseTemplates::Exact(snapshot)),
@@ -167,8 +200,8 @@ async fn nearest_ancestor(
     cause: NoTemplates,
     check: &mut Check,
 ) -> Result<BaseTemplates> {
-    let history = scope.cached(format!("history {sha}"), scope.api.history(sha)).await?;
-    let stored = match scope.store.first_snapshot(scope.id(), branch, &history).await? {
+    let history = branch::history(scope, sha).await?;
+    let stored = match backfill::nearest_stored(scope, branch, sha).await? {
         // A branch that was cut from the default branch starts with a commit that was built there.
         Some(snapshot) if snapshot.sha == *sha => return Ok(BaseTemplates::Exact(snapshot)),
         stored => stored,
@@ -177,7 +210,8 @@ async fn nearest_ancestor(
     let has_run = |ancestor: &&CommitSha| runs.iter().any(|run| run.head_sha == **ancestor);
     let nearer: Vec<_> = history.iter().skip(1).take_while(is_nearer).filter(has_run).take(ANCESTORS_FETCHED).collect();
     for ancestor in nearer {
-        match backfill(scope, branch, ancestor, runs).await? {
+        let own = snapshot::own_runs(scope, branch, ancestor, RunEvent::Push).await?;
+        match backfill::commit(scope, branch, ancestor, &own).await? {
             Assembled::Ready(snapshot) => return Ok(BaseTemplates::Missing { cause, stand_in: Some(snapshot) }),
             Assembled::NotYet => {
                 return set_awaited(scope, check, Some(ancestor)).await.map(|()| BaseTemplates::Building);
@@ -192,15 +226,4 @@ async fn nearest_ancestor(
 pub async fn set_awaited(scope: &Scope<'_>, check: &mut Check, sha: Option<&CommitSha>) -> Result<()> {
     check.awaited_sha = sha.cloned();
     scope.store.save_check(check).await
-}
-
-/// Fetches templates whose webhook the App never got. A `Baseline` job then decides whether they are the branch's
-/// newest, because those jobs of one repository never run at once.
-async fn backfill(scope: &Scope<'_>, branch: &str, sha: &CommitSha, runs: &[Run]) -> Result<Assembled> {
-    snapshot::assemble_sources(scope, branch, sha, runs).await?;
-    let assembled = snapshot::assemble(scope, branch, sha, RunEvent::Push).await?;
-    if matches!(assembled, Assembled::Ready(_)) {
-        scope.store.enqueue(&scope.job(Task::Baseline { branch: branch.to_owned(), sha: sha.clone() })).await?;
-    }
-    Ok(assembled)
 }

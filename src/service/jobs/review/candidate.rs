@@ -1,12 +1,18 @@
 //! The commit that a check is about: the head of a pull request or of a merge group.
 
 use anyhow::Result;
+use chrono::TimeDelta;
 
-use crate::service::github::actions::{Run, RunEvent};
 use crate::service::ids::{CommitSha, PullNumber, RepositoryId};
+use crate::service::jobs::branch::MERGE_LAG;
+use crate::service::jobs::runs;
 use crate::service::jobs::scope::Scope;
 use crate::service::model::{MergeGroup, Pull, Subject, Time};
+use crate::service::run::{Run, RunEvent};
 use crate::service::store::pulls::PullSource;
+
+/// GitHub keeps a test merge this long at most, unless a push renews it.
+const OLDEST_MERGE: TimeDelta = TimeDelta::hours(12);
 
 pub struct Candidate {
     pub kind: CandidateKind,
@@ -18,8 +24,16 @@ pub struct Candidate {
 }
 
 pub enum CandidateKind {
-    Pull { number: PullNumber, former_target: Option<FormerTarget> },
-    MergeGroup { base_sha: CommitSha, adds: Option<PullNumber> },
+    Pull {
+        number: PullNumber,
+        former_target: Option<FormerTarget>,
+        /// No test merge of this head is older.
+        merged_since: Option<Time>,
+    },
+    MergeGroup {
+        base_sha: CommitSha,
+        adds: Option<PullNumber>,
+    },
 }
 
 /// The branch that a pull request targeted before.
@@ -29,11 +43,15 @@ pub struct FormerTarget {
 }
 
 impl Candidate {
-    fn of_pull(pull: Pull) -> Self {
+    pub fn of_pull(pull: Pull) -> Self {
         let former_target =
             pull.former_base_branch.zip(pull.retargeted_at).map(|(branch, until)| FormerTarget { branch, until });
         Self {
-            kind: CandidateKind::Pull { number: pull.number, former_target },
+            kind: CandidateKind::Pull {
+                number: pull.number,
+                former_target,
+                merged_since: pull.merge_renewed_at.or(pull.opened_at),
+            },
             open: pull.open,
             head_sha: pull.head_sha,
             head_branch: pull.head_branch,
@@ -101,13 +119,20 @@ impl Candidate {
         }
     }
 
+    /// Returns the earliest time as of which a run may have merged the target. A run that no push started, as on reopening
+    /// or labelling, takes the test merge that is there.
+    pub fn earliest_merge(&self, run_created_at: Time) -> Time {
+        let since = if let CandidateKind::Pull { merged_since, .. } = self.kind { merged_since } else { None };
+        since.unwrap_or(Time::MIN_UTC).clamp(run_created_at - OLDEST_MERGE, run_created_at) - MERGE_LAG
+    }
+
     /// Returns the runs that built it: those of its own event, and those of pushes to its branch.
     pub async fn runs(&self, scope: &Scope<'_>) -> Result<Vec<Run>> {
         let own_event = match self.kind {
             CandidateKind::Pull { .. } => RunEvent::PullRequest,
             CandidateKind::MergeGroup { .. } => RunEvent::MergeGroup,
         };
-        let mut runs = scope.api.runs_of(&self.head_sha).await?;
+        let mut runs = runs::of_commit(scope, &self.head_sha).await?;
         runs.retain(|run| {
             (run.event == own_event || run.is_push())
                 && run.is_on(&self.head_branch)

@@ -1,76 +1,61 @@
-//! The second stage: compares one head with each of its named bases. Nothing here waits, reads or writes.
+//! Compares one head with one base. It holds the two sides only while it does, and writes nothing.
 
 use std::sync::Arc;
 
-use chrono::NaiveDate;
+use anyhow::Result;
+use chrono::Utc;
 
-use crate::analysis::outside::{KEY_PREFIX, Outside, output_link_name};
-use crate::analysis::report::catalogue::Concern;
+use super::context::ReviewContext;
+use super::outside::{self, Target};
+use super::remarks::Obstacle;
+use super::resolve::Head;
 use crate::analysis::report::{Finding, Report};
-use crate::analysis::{self, Context, InputError};
-use crate::service::ids::CommitSha;
-use crate::service::jobs::sides::PreparedSide;
-use crate::service::store::footprints::Footprint;
+use crate::analysis::{self, Base, Context, Footprint};
+use crate::service::jobs::sides;
+use crate::service::store::snapshots::Snapshot;
 use crate::service::store::waivers::StoredWaiver;
 
-/// What a base is to the head.
-pub enum BaseName {
-    /// The head was built on this commit, or this is the nearest ancestor of that commit that has templates.
-    BuiltOn(CommitSha),
-    /// The head may have been built on this commit instead.
-    Rival(CommitSha),
-    /// No base has templates, so every stack counts as new.
-    Empty,
-}
-
-pub struct Base {
-    pub name: BaseName,
-    pub side: Option<Arc<PreparedSide>>,
-    /// The head lacks an artifact that this base has.
-    pub head_is_partial: bool,
-    pub outside: Outside,
-    pub footprint: Footprint,
-}
-
-pub struct Inputs {
-    pub head: Arc<PreparedSide>,
-    pub bases: Vec<Base>,
-    pub waivers: Vec<StoredWaiver>,
-    pub today: NaiveDate,
-}
-
 pub struct Comparison {
-    pub base: BaseName,
-    pub report: Result<Report, InputError>,
+    pub report: Report,
     pub footprint: Footprint,
 }
 
-/// Returns one comparison for each base.
-pub fn compare(Inputs { head, bases, waivers, today }: Inputs) -> Vec<Comparison> {
-    let waiver_for = |finding: &Finding| waivers.iter().find(|waiver| waiver.covers(finding)).map(StoredWaiver::shown);
-    let sides: Vec<_> = bases.iter().map(|base| base.side.clone()).collect();
-    let bases = bases.into_iter().zip(&sides).map(|(base, side)| analysis::Base {
-        name: (base.name, base.footprint),
-        side: side.as_ref().map(|prepared| &prepared.side),
-        outside: base.outside,
-    });
-    let comparisons = analysis::compare(&head.side, bases, &Context { today, waiver_for: &waiver_for, checkout: None });
-    let comparisons = comparisons.into_iter().map(|comparison| {
-        let ((base, mut footprint), report) = (comparison.base, comparison.report);
-        footprint.watched_names.extend(report.iter().flat_map(shared_names));
-        Comparison { base, report, footprint }
-    });
-    comparisons.collect()
+/// What all the comparisons of one review share.
+pub struct Comparer<'a> {
+    pub review: &'a ReviewContext<'a>,
+    pub target: Target,
+    pub waivers: Arc<[StoredWaiver]>,
 }
 
-/// A value whose resource is replaced keeps its link, so only a finding shows that the head touches its name.
-fn shared_names(report: &Report) -> impl Iterator<Item = String> {
-    report.findings.iter().chain(&report.suppressed).flat_map(|finding| {
-        let Finding { stack, subject, .. } = finding;
-        match finding.catalogue_entry().map(|rule| rule.concern) {
-            Some(Concern::LockedExport | Concern::ExportName) => vec![subject.clone()],
-            Some(Concern::UnlockedValue) => vec![format!("{KEY_PREFIX}{subject}"), output_link_name(stack, subject)],
-            _ => Vec::new(),
+impl Comparer<'_> {
+    /// Without a base, every stack counts as new.
+    pub async fn compare(&self, head: &Head, base: Option<&Snapshot>) -> Result<Result<Comparison, Obstacle>> {
+        let scope = self.review.scope;
+        let head = sides::prepare(scope, &head.artifacts, head.config.clone()).await?;
+        let head = match head.and_then(|head| head.side.require_templates().map(|()| head)) {
+            Ok(head) => head,
+            Err(error) => return Ok(Err(Obstacle::UnreadableHead(error))),
+        };
+        let mut prepared = None;
+        if let Some(snapshot) = base {
+            let side = sides::prepare_snapshot(scope, snapshot).await?;
+            match side.and_then(|base| base.side.require_templates().map(|()| base)) {
+                Ok(base) => prepared = Some(base),
+                Err(error) => return Ok(Err(Obstacle::UnreadableBase(error))),
+            }
         }
-    })
+        let base = base.zip(prepared.as_ref().map(|base| &base.inventory));
+        let outside = outside::look_up(self.review, &self.target, base, &head.inventory.links).await?;
+
+        let (head, base, waivers) = (head.side, prepared.map(|base| base.side), self.waivers.clone());
+        let compare = move || {
+            let waiver_for = |found: &Finding| waivers.iter().find(|one| one.covers(found)).map(StoredWaiver::shown);
+            let today = Utc::now().date_naive();
+            let context = Context { today, waiver_for: &waiver_for, checkout: None, wants_footprint: true };
+            analysis::compare(&head, [Base { name: (), side: base.as_ref(), outside }], &context).remove(0)
+        };
+        let compared = scope.app.compute(compare).await?;
+        let footprint = compared.footprint;
+        Ok(compared.report.map(|report| Comparison { report, footprint }).map_err(Obstacle::UnreadableHead))
+    }
 }

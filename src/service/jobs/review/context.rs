@@ -4,10 +4,10 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 
 use super::candidate::Candidate;
-use crate::service::github::actions::Run;
 use crate::service::github::pulls::ChangedFile;
 use crate::service::jobs::scope::Scope;
 use crate::service::jobs::uploads;
+use crate::service::run::Run;
 
 pub struct ReviewContext<'a> {
     pub scope: &'a Scope<'a>,
@@ -26,6 +26,11 @@ impl<'a> ReviewContext<'a> {
     /// Whether any of the head's runs is under way.
     pub fn is_building(&self) -> bool {
         self.runs.iter().any(|run| uploads::is_awaited(self.scope, run))
+    }
+
+    /// Whether anyone at all may have written the head: it comes from a fork of a public repository.
+    pub fn is_strangers(&self) -> bool {
+        !self.scope.repository.private && self.candidate.head_repository_id != Some(self.scope.id())
     }
 
     /// Returns the pull request's diff. Most reviews never need it, so it is fetched on first use.

@@ -2,28 +2,31 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use chrono::{TimeDelta, Utc};
 
 use super::candidate::Candidate;
-use super::compare::{BaseName, Comparison, compare};
 use super::context::ReviewContext;
-use super::publish;
+use super::judge::judge;
+use super::policy::{self, Policy};
+use super::publish::{self, Published};
 use super::remarks::Obstacle;
-use super::resolve::{Ready, Resolution, awaits_carry_over, resolve};
+use super::resolve::resolve;
+use super::stop::Stop;
+use crate::analysis::Footprint;
 use crate::analysis::config::{Config, Unreviewed};
-use crate::analysis::report::Report;
-use crate::service::github::actions::Run;
+use crate::service::github;
 use crate::service::job::Task;
+use crate::service::jobs::branch::{self, START_DELAY};
 use crate::service::jobs::scope::Scope;
-use crate::service::jobs::{sides, signs, uploads};
+use crate::service::jobs::{signs, uploads};
 use crate::service::model::Subject;
 use crate::service::publish::WaitingFor;
+use crate::service::run::Run;
 use crate::service::store::checks::{Check, CheckState};
-use crate::service::store::footprints::Footprint;
 
-/// GitHub may take this long to start a commit's runs.
-const START_DELAY: TimeDelta = TimeDelta::minutes(2);
+/// A check stays pending this long through an outage of GitHub, since `neutral` would let the change merge.
+const LONGEST_OUTAGE: TimeDelta = TimeDelta::days(1);
 /// A pending check is looked at again at least this often.
 const LONGEST_PAUSE: TimeDelta = TimeDelta::minutes(10);
 
@@ -58,30 +61,24 @@ pub async fn review(scope: &mut Scope<'_>, subject: &Subject) -> Result<()> {
 }
 
 async fn run_stages(review: &ReviewContext<'_>, check: &mut Check, started: Instant) -> Result<()> {
-    let scope = review.scope;
-    let (resolution, policy) = resolve(review, check).await?;
-    let published = match resolution {
-        Resolution::Wait(what) => return wait(scope, check, what).await,
-        Resolution::Unreviewed(obstacle) => publish::unreviewed(review, check, &obstacle, policy).await?,
-        Resolution::Ready(ready) => {
-            let Ready { inputs, caveats, carry_over } = *ready;
-            let comparisons = scope.app.compute(|| compare(inputs)).await?;
-            if let Some(carry_over) = carry_over.filter(|_| comparisons.iter().any(fails_as_built))
-                && awaits_carry_over(scope, &carry_over, check).await?
-            {
-                return wait(scope, check, WaitingFor::BaseTemplates).await;
-            }
-            publish::compared(review, check, comparisons, caveats, policy).await?
-        }
+    let ReviewContext { scope, candidate, runs, .. } = *review;
+    let first_run = runs.iter().map(|run| run.created_at).min().unwrap_or_else(Utc::now);
+    let target = branch::pushes(scope, &candidate.base_branch, candidate.earliest_merge(first_run)).await?;
+    let tip = target.first().context(github::Error::Transport("the target branch was not found".to_owned()))?;
+    let Policy { config, unreviewed } = policy::at(scope, candidate, &tip.after).await?;
+    let judged = async { judge(review, resolve(review, &target, &config?, check).await?, check).await };
+    let published = match judged.await {
+        Ok(judged) => publish::judged(review, check, judged, unreviewed).await?,
+        Err(Stop::Unreviewed(obstacle)) => publish::unreviewed(review, check, &obstacle, unreviewed).await?,
+        Err(Stop::Wait(what)) => return wait(scope, check, what).await,
+        Err(Stop::Failed(error)) => return Err(error),
     };
-    if let Some(conclusion) = published {
-        scope.app.metrics.review(conclusion, started.elapsed());
+    match published {
+        Published::New(conclusion) => scope.app.metrics.review(conclusion, started.elapsed()),
+        Published::Nothing => {}
+        Published::Withheld(what) => return show_pending(scope, check, what).await,
     }
     scope.store.cancel_later(&scope.job(Task::Review(check.subject.clone()))).await
-}
-
-fn fails_as_built(comparison: &Comparison) -> bool {
-    matches!(comparison.base, BaseName::BuiltOn(_)) && comparison.report.as_ref().is_ok_and(Report::fails)
 }
 
 /// A repository without stacks gets no check, unless this commit uploads a template or edits one.
@@ -98,8 +95,16 @@ fn is_young(scope: &Scope<'_>, check: &Check) -> bool {
     Utc::now() - check.created_at < START_DELAY.min(scope.app.settings.patience)
 }
 
-/// Shows the check as pending, and queues another look in case no webhook comes.
+/// Takes back any verdict on the commit until there is a new one.
 async fn wait(scope: &Scope<'_>, check: &mut Check, what: WaitingFor) -> Result<()> {
+    if let Some(number) = check.subject.pull() {
+        scope.store.set_own_conclusion(scope.pull_key(number), &check.sha, None).await?;
+    }
+    show_pending(scope, check, what).await
+}
+
+/// Also queues another look, in case no webhook comes.
+async fn show_pending(scope: &Scope<'_>, check: &mut Check, what: WaitingFor) -> Result<()> {
     let pause =
         ((Utc::now() - check.created_at) / 2).clamp(START_DELAY, LONGEST_PAUSE).min(scope.app.settings.patience);
     scope.store.enqueue_at(&scope.job(Task::Review(check.subject.clone())), Utc::now() + pause).await?;
@@ -124,21 +129,25 @@ async fn end_superseded(scope: &Scope<'_>, candidate: &Candidate) -> Result<()> 
             }
         }
     }
-    Ok(())
-}
-
-/// A closed pull request clashes with nothing, and no longer fails the check of others with the same head.
-async fn withdraw(scope: &Scope<'_>, candidate: &Candidate) -> Result<()> {
-    let Some(number) = candidate.pull() else { return Ok(()) };
-    scope.store.save_footprint(scope.pull_key(number), &Footprint::default()).await?;
-    for sibling in scope.store.pulls_at(scope.id(), &candidate.head_sha).await? {
-        scope.ask_for_review(Subject::Pull(sibling.number)).await?;
+    if let Some(pull) = candidate.pull().map(|number| scope.pull_key(number)) {
+        // Its verdict on a commit that it has left no longer bears on other pull requests with that head.
+        for sha in scope.store.judged_commits(pull).await? {
+            if !candidate.open || sha != candidate.head_sha {
+                scope.store.set_own_conclusion(pull, &sha, None).await?;
+            }
+        }
     }
     Ok(())
 }
 
-/// Ends the check of a review that keeps failing.
-pub async fn abandon(scope: &Scope<'_>, subject: &Subject, cause: &str) -> Result<()> {
+/// A closed pull request clashes with nothing.
+async fn withdraw(scope: &Scope<'_>, candidate: &Candidate) -> Result<()> {
+    let Some(number) = candidate.pull() else { return Ok(()) };
+    scope.store.save_footprint(scope.pull_key(number), &Footprint::default(), None).await.map(drop)
+}
+
+/// Has the check of a review that keeps failing say so.
+pub async fn abandon(scope: &Scope<'_>, subject: &Subject, cause: &str, outage: bool) -> Result<()> {
     let Some(candidate) = Candidate::stored(scope, subject).await? else { return Ok(()) };
     end_superseded(scope, &candidate).await?;
     let mut check = scope.store.check(scope.id(), &candidate.head_sha, subject).await?;
@@ -146,15 +155,20 @@ pub async fn abandon(scope: &Scope<'_>, subject: &Subject, cause: &str) -> Resul
     if is_unwanted || check.state == CheckState::Concluded && check.review_id.is_some() {
         return Ok(());
     }
+    if outage && Utc::now() - check.created_at < LONGEST_OUTAGE {
+        return wait(scope, &mut check, WaitingFor::GitHub).await;
+    }
     // If even the policy cannot be fetched, the check does not let the pull request through.
-    let text = match scope.api.tip(&candidate.base_branch).await {
-        Ok(Some(tip)) => sides::config_at(scope, &tip).await.ok(),
-        _ => None,
+    let policy = match scope.api.tip(&candidate.base_branch).await {
+        Ok(Some(tip)) => {
+            policy::at(scope, &candidate, &tip).await.map_or(Unreviewed::Failure, |policy| policy.unreviewed)
+        }
+        _ => Unreviewed::Failure,
     };
-    let policy =
-        text.map_or(Unreviewed::Failure, |text| sides::parse_config(text.as_deref()).unwrap_or_default().unreviewed);
-    let obstacle = Obstacle::KeepsFailing { cause: cause.to_owned() };
-    publish::unreviewed(&ReviewContext::new(scope, &candidate, &[], false), &mut check, &obstacle, policy)
-        .await
-        .map(drop)
+    let (review, obstacle) =
+        (ReviewContext::new(scope, &candidate, &[], false), Obstacle::KeepsFailing { cause: cause.to_owned() });
+    match publish::unreviewed(&review, &mut check, &obstacle, policy).await? {
+        Published::Withheld(what) => show_pending(scope, &mut check, what).await,
+        Published::New(_) | Published::Nothing => Ok(()),
+    }
 }

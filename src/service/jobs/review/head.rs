@@ -6,12 +6,25 @@ use super::base::{BaseCommit, Checkout};
 use super::context::ReviewContext;
 use super::remarks::{NoArtifacts, Obstacle};
 use crate::analysis::config::Config;
-use crate::analysis::files::{Bundle, COMMIT_FILE, split_path};
-use crate::service::github::actions::{Run, RunConclusion};
+use crate::analysis::files::{COMMIT_FILE, split_path};
 use crate::service::github::pulls::ChangedFile;
-use crate::service::jobs::sides::{CONFIG_PATH, config_at};
+use crate::service::jobs::scope::Scope;
+use crate::service::jobs::tree::{CONFIG_PATH, config_at};
 use crate::service::jobs::uploads::{self, Upload};
+use crate::service::run::{Run, RunConclusion};
+use crate::service::store::artifacts::StoredArtifact;
 use crate::service::store::snapshots::Snapshot;
+
+/// Whether a workflow that uploads templates is running again for the head, as another attempt or as another run.
+pub async fn is_rebuilding(review: &ReviewContext<'_>) -> Result<bool> {
+    let ReviewContext { scope, runs, .. } = *review;
+    let repeats = |run: &Run, earlier: &Run| {
+        (&earlier.workflow, earlier.event) == (&run.workflow, run.event) && earlier.id < run.id && earlier.is_done()
+    };
+    let is_again = |run: &&Run| run.attempt() > 1 || runs.iter().any(|earlier| repeats(run, earlier));
+    let again: Vec<_> = runs.iter().filter(|run| uploads::is_awaited(scope, run)).filter(is_again).cloned().collect();
+    Ok(!again.is_empty() && !uploads::uploaders(scope, &again).await?.is_empty())
+}
 
 /// Whether a head that has no artifacts may yet get some.
 pub async fn may_yet_upload(review: &ReviewContext<'_>) -> Result<bool> {
@@ -46,28 +59,38 @@ pub fn no_artifacts(review: &ReviewContext<'_>, others: &[Upload<'_>], policy: &
 }
 
 /// Where one workflow builds the head alone and another builds the same files from the merge, only the merge counts.
-pub fn without_repeated_pushes(uploads: Vec<Upload<'_>>, bundles: Vec<Bundle>) -> (Vec<Upload<'_>>, Vec<Bundle>) {
-    let contents = |bundle: &Bundle| -> (String, Vec<String>) {
-        (bundle.name.clone(), bundle.files.keys().filter(|path| split_path(path).1 != COMMIT_FILE).cloned().collect())
-    };
-    let merges = uploads.iter().zip(&bundles).filter(|(upload, _)| !upload.run.is_push());
-    let merged: Vec<_> = merges.map(|(_, bundle)| contents(bundle)).collect();
-    let pairs = uploads.into_iter().zip(bundles);
-    pairs.filter(|(upload, bundle)| !upload.run.is_push() || !merged.contains(&contents(bundle))).unzip()
+pub async fn without_repeated_pushes<'a>(
+    scope: &Scope<'_>,
+    uploads: Vec<Upload<'a>>,
+    artifacts: Vec<StoredArtifact>,
+) -> Result<(Vec<Upload<'a>>, Vec<StoredArtifact>)> {
+    let is_push = |upload: &Upload<'_>| upload.run.is_push();
+    if uploads.iter().all(is_push) || !uploads.iter().any(is_push) {
+        return Ok((uploads, artifacts));
+    }
+    let mut contents = Vec::new();
+    for artifact in &artifacts {
+        let mut paths = scope.store.paths_of(std::slice::from_ref(artifact)).await?;
+        paths.retain(|path| split_path(path).1 != COMMIT_FILE);
+        contents.push((artifact.name.clone(), paths));
+    }
+    let merged: Vec<_> =
+        uploads.iter().zip(&contents).filter(|(upload, _)| !is_push(upload)).map(|pair| pair.1).collect();
+    let pairs = uploads.into_iter().zip(artifacts).zip(&contents);
+    Ok(pairs.filter(|((upload, _), files)| !is_push(upload) || !merged.contains(files)).map(|(pair, _)| pair).unzip())
 }
 
 /// Returns the text of the config that the head's run had checked out.
 pub async fn config_text(
     review: &ReviewContext<'_>,
-    commit: Option<&BaseCommit>,
-    base: Option<&Snapshot>,
+    base: Option<(&BaseCommit, &Snapshot)>,
 ) -> Result<Option<Vec<u8>>> {
     let scope = review.scope;
-    if let Some(Checkout::StatedMerge(merge)) = commit.map(|commit| &commit.checkout) {
+    if let Some(Checkout::StatedMerge(merge)) = base.map(|(commit, _)| &commit.checkout) {
         return config_at(scope, merge).await;
     }
     let text = config_at(scope, &review.candidate.head_sha).await?;
-    let Some((commit, base)) = commit.zip(base) else { return Ok(text) };
+    let Some((commit, base)) = base else { return Ok(text) };
     let is_config = |file: &ChangedFile| file.path == CONFIG_PATH || file.previous_path.as_deref() == Some(CONFIG_PATH);
     if commit.checkout == Checkout::Head || text == base.config || review.changed_files().await?.iter().any(is_config) {
         return Ok(text);

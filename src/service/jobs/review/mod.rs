@@ -1,23 +1,26 @@
 //! Brings one check up to date, in three stages that `flow` runs in turn:
 //!
-//! 1. `resolve` finds which runs built the head and which bases it is compared with. It may have to wait for them.
-//! 2. `compare` compares the one head with each named base. It has no side effects.
-//! 3. `publish` makes one verdict of the comparisons, stores it, and writes the check and the comments.
-//!
-//! A new kind of base is a variant of `compare::BaseName`. `resolve` finds its snapshot, and `publish` says what its
-//! findings mean for the verdict.
+//! 1. `resolve` finds which runs built the head and which commit they built it on. It reads no template, and may wait.
+//! 2. `judge` gets the memory for the templates, has `compare` compare them, and settles any doubt about the base.
+//! 3. `publish` makes a verdict of the report, stores it, and writes the check and the comments.
 
 mod attribution;
 mod base;
+mod base_config;
 mod candidate;
 mod compare;
 mod context;
 mod flow;
 mod head;
+mod judge;
+mod layers;
 mod outside;
+mod policy;
 mod publish;
 mod remarks;
 mod resolve;
+mod rivals;
+mod stop;
 mod tailor;
 
 pub use flow::{abandon, review};

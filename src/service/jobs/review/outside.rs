@@ -7,66 +7,125 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::context::ReviewContext;
-use crate::analysis::outside::{Foreign, Link, LinkKind, Outside, Pending};
+use crate::analysis::Inventory;
+use crate::analysis::outside::{Foreign, Link, LinkIndex, LinkKind, Outside, Pending};
 use crate::analysis::report::{Origin, PullRequestRef};
 use crate::service::ids::RepositoryId;
 use crate::service::jobs::scope::Scope;
+use crate::service::jobs::sides;
 use crate::service::model::Repository;
-use crate::service::store::footprints::{Clash, Footprint};
+use crate::service::store::footprints::Clash;
 use crate::service::store::links::Links;
+use crate::service::store::snapshots::Snapshot;
 
-/// Works out what the head does to names. If the head is partial, a stack that it lacks may only be in an artifact that
-/// was not built, so that stack's links count as kept.
-pub fn footprint(base: &Links, head: &Links, is_partial: bool) -> Footprint {
-    let identity = |link: &Link| (link.kind, link.name.clone(), link.account.clone(), link.region.clone());
-    let (had, has): (BTreeSet<_>, BTreeSet<_>) =
-        (base.iter().map(identity).collect(), head.iter().map(identity).collect());
-    let stacks: BTreeSet<_> = head.iter().map(|link| (&link.stack, &link.account, &link.region)).collect();
-    let was_built = |link: &&Link| !is_partial || stacks.contains(&(&link.stack, &link.account, &link.region));
-    let gone = || base.difference(head).filter(was_built);
-    let dropped = gone().filter(|link| link.kind == LinkKind::Export && !has.contains(&identity(link)));
-    let started = head.iter().filter(|link| link.kind == LinkKind::Import && !had.contains(&identity(link)));
-    Footprint {
-        changes: dropped.chain(started).map(|link| Link { value: None, ..link.clone() }).collect(),
-        watched_names: gone().chain(head.difference(base)).map(|link| link.name.clone()).collect(),
+/// The target branch as it is now. The head will be merged into that, whichever commit it was built on.
+pub struct Target {
+    /// It is left out where no comparison needs it.
+    baseline: Option<(Snapshot, Inventory)>,
+    /// The branch has lost these since the pull request was opened.
+    dropped: Vec<Link>,
+}
+
+impl Target {
+    pub async fn new(review: &ReviewContext<'_>, baseline: Option<Snapshot>) -> Result<Self> {
+        let ReviewContext { scope, candidate, .. } = *review;
+        let mut target = Self { baseline: None, dropped: Vec::new() };
+        if let Some(snapshot) = baseline
+            && let Ok(prepared) = sides::prepare_snapshot(scope, &snapshot).await?
+        {
+            target.baseline = Some((snapshot, prepared.inventory));
+        }
+        if let Some(number) = candidate.originating_pull()
+            && let Some(opened_at) = scope.store.pull(scope.id(), number).await?.and_then(|pull| pull.opened_at)
+        {
+            target.dropped = scope.store.dropped_since(scope.id(), &candidate.base_branch, opened_at).await?;
+        }
+        Ok(target)
+    }
+
+    pub fn has_baseline(&self) -> bool {
+        self.baseline.is_some()
+    }
+
+    /// Returns what the branch has now, if it has moved on since this base.
+    fn since(&self, base: &Snapshot) -> Option<(&Snapshot, &Inventory)> {
+        let (snapshot, inventory) = self.baseline.as_ref()?;
+        let is_later = snapshot.built_at >= base.built_at || snapshot.branch != base.branch;
+        (snapshot.sha != base.sha && is_later).then_some((snapshot, inventory))
+    }
+
+    /// Returns what the branch has gained since the base, but for exports and outputs that the head has too.
+    fn gained(&self, (snapshot, base): Base<'_>, head: &Links) -> Vec<Foreign> {
+        let Some((_, now)) = self.since(snapshot) else { return Vec::new() };
+        let gained = now.links.difference(&base.links).filter(|link| !link.provides() || !head.contains(link));
+        gained.map(|link| Foreign { origin: Origin::TargetBranch, link: link.clone() }).collect()
+    }
+
+    /// Returns what the head takes, and the branch had in the base or while the pull request was open, and has no more.
+    fn lost(&self, (snapshot, base): Base<'_>, head: &Links) -> Vec<Link> {
+        let later = self.since(snapshot).filter(|(later, _)| later.branch == snapshot.branch);
+        let now = later.map_or(base, |(_, now)| now);
+        let (offered, taken) = (LinkIndex::new(&now.links), LinkIndex::new(head));
+        let taker = |link: &Link| if link.kind == LinkKind::Export { LinkKind::Import } else { LinkKind::Read };
+        let lost = base.links.difference(&now.links).chain(&self.dropped);
+        let lost =
+            lost.filter(|link| link.provides() && offered.lacks(link) && taken.find(taker(link), link).is_some());
+        lost.map(|link| Link { certain: now.surely_drops(link), ..link.clone() }).collect()
     }
 }
 
-/// Returns what the target branch has gained since the base, but for exports and outputs that the head has too.
-pub fn gained_by_target(target: &Links, base: &Links, head: &Links) -> Vec<Foreign> {
-    let counts = |link: &&Link| matches!(link.kind, LinkKind::Import | LinkKind::Read) || !head.contains(link);
-    let gained = target.difference(base).filter(counts);
-    gained.map(|link| Foreign { origin: Origin::TargetBranch, link: link.clone() }).collect()
-}
+pub type Base<'a> = (&'a Snapshot, &'a Inventory);
 
-/// Looks up who else uses the names of these sides, in other repositories and in other open pull requests.
-pub async fn look_up(review: &ReviewContext<'_>, base: &Links, head: &Links, footprint: &Footprint) -> Result<Outside> {
-    let scope = review.scope;
-    let mut outside = Outside::default();
+/// Looks up who else uses the names of these sides.
+pub async fn look_up(
+    review: &ReviewContext<'_>,
+    target: &Target,
+    base: Option<Base<'_>>,
+    head: &Links,
+) -> Result<Outside> {
+    let (scope, none) = (review.scope, Links::new());
+    let in_base = base.map_or(&none, |(_, inventory)| &inventory.links);
+    let had = LinkIndex::new(in_base);
     let mut audience = Audience { scope, is_public: BTreeMap::new() };
-    let names: BTreeSet<_> = base.iter().chain(head).map(|link| link.name.as_str()).collect();
+    let of_private =
+        |link: Link| if review.is_strangers() { known_to_base(&had, link) } else { Some(link) }.map(concealed);
+
+    let mut links = base.map(|base| target.gained(base, head)).unwrap_or_default();
+    let names: BTreeSet<_> = in_base.iter().chain(head).map(|link| link.name.as_str()).collect();
     for (repository, link) in
         scope.store.links_elsewhere(scope.installation, scope.id(), &Vec::from_iter(names)).await?
     {
-        outside.links.push(if audience.may_know(&repository).await? {
-            Foreign { origin: Origin::Repository(repository.full_name), link }
-        } else {
-            Foreign { origin: Origin::Hidden, link: concealed(link) }
+        links.extend(match audience.may_know(&repository).await? {
+            true => Some(Foreign { origin: Origin::Repository(repository.full_name), link }),
+            false => of_private(link).map(|link| Foreign { origin: Origin::Hidden, link }),
         });
     }
-    if let Some(own) = review.candidate.pull().filter(|_| !footprint.changes.is_empty()) {
-        for Clash { repository, number, link } in scope.store.clashes(scope.pull_key(own), &footprint.changes).await? {
-            outside.pending.push(if audience.may_know(&repository).await? {
-                Pending {
-                    pull_request: Some(PullRequestRef { repository: repository.full_name, number: number.0 }),
-                    link,
-                }
-            } else {
-                Pending { pull_request: None, link: concealed(link) }
-            });
+    let mut outside = Outside::new(links);
+    outside.dropped_by_target = base.map(|base| target.lost(base, head)).unwrap_or_default();
+
+    // The rule tells which of these the head truly drops or starts.
+    let dropped = in_base.difference(head).filter(|link| link.kind == LinkKind::Export);
+    let changes: Vec<_> =
+        dropped.chain(head.difference(in_base).filter(|link| link.kind == LinkKind::Import)).collect();
+    if let Some(own) = review.candidate.pull().filter(|_| !changes.is_empty()) {
+        for Clash { repository, number, link } in scope.store.clashes(scope.pull_key(own), &changes).await? {
+            let is_known = audience.may_know(&repository).await?;
+            let pull_request =
+                is_known.then_some(PullRequestRef { repository: repository.full_name, number: number.0 });
+            let link = if is_known { Some(link) } else { of_private(link) };
+            outside.pending.extend(link.map(|link| Pending { pull_request, link }));
         }
     }
     Ok(outside)
+}
+
+/// Cuts a private repository's link down to what the base has too. Any more would let a stranger test guesses at its
+/// name, its account or its region.
+fn known_to_base(base: &LinkIndex<'_>, link: Link) -> Option<Link> {
+    let kinds = [LinkKind::Export, LinkKind::Import, LinkKind::Output, LinkKind::Read];
+    let known = kinds.into_iter().find_map(|kind| base.find(kind, &link))?;
+    let (has_account, has_region) = (known.account.is_some(), known.region.is_some());
+    Some(Link { account: link.account.filter(|_| has_account), region: link.region.filter(|_| has_region), ..link })
 }
 
 fn concealed(link: Link) -> Link {

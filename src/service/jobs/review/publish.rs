@@ -1,27 +1,32 @@
-//! The third stage: makes one verdict of the comparisons, stores it, and writes the check and the comments.
+//! The third stage: makes a verdict of the report, stores it, and writes the check and the comments.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use anyhow::Result;
+use chrono::{TimeDelta, Utc};
 
-use anyhow::{Context, Result};
-
-use super::compare::{BaseName, Comparison};
+use super::compare::Comparison;
 use super::context::ReviewContext;
+use super::judge::Judged;
 use super::remarks::{Obstacle, Remark};
-use super::resolve::Caveats;
+use super::rivals::gravity;
 use super::tailor::tailor;
 use crate::analysis::config::Unreviewed;
-use crate::analysis::report::{Report, Severity};
 use crate::service::ids::CommitSha;
 use crate::service::model::{Conclusion, Subject};
-use crate::service::publish::Verdict;
 use crate::service::publish::placement::{self, Comment};
+use crate::service::publish::{Verdict, WaitingFor};
 use crate::service::store::checks::{Check, CheckState};
-use crate::service::store::footprints::Footprint;
 use crate::service::store::reviews::NewReview;
 
-/// This is the check's conclusion, unless the check showed this very verdict already.
-pub type Published = Option<Conclusion>;
+/// GitHub may delete a check run this soon, and sends no word of that.
+const SHORTEST_CHECK_LIFE: TimeDelta = TimeDelta::days(1);
+
+pub enum Published {
+    New(Conclusion),
+    /// The check showed this very verdict already, or another review is queued that will replace it.
+    Nothing,
+    /// The verdict is stored, and the check cannot show it yet.
+    Withheld(WaitingFor),
+}
 
 pub async fn unreviewed(
     review: &ReviewContext<'_>,
@@ -29,6 +34,7 @@ pub async fn unreviewed(
     obstacle: &Obstacle,
     policy: Unreviewed,
 ) -> Result<Published> {
+    let policy = if matches!(obstacle, Obstacle::UnreadableConfig(_)) { Unreviewed::Failure } else { policy };
     let mut verdict = Verdict::unreviewed(policy, obstacle.title(), obstacle.sentences());
     if matches!(obstacle, Obstacle::NoArtifacts { .. }) {
         verdict = verdict.with_upload_advice();
@@ -36,83 +42,31 @@ pub async fn unreviewed(
     conclude(review, check, verdict, None).await
 }
 
-pub async fn compared(
+pub async fn judged(
     review: &ReviewContext<'_>,
     check: &mut Check,
-    comparisons: Vec<Comparison>,
-    Caveats { mut remarks, gap, unreadable_rival }: Caveats,
+    judged: Judged,
     policy: Unreviewed,
 ) -> Result<Published> {
-    let worded = |remarks: &[Remark]| remarks.iter().map(Remark::to_string).collect();
-    let (mut main, mut rival) = (None, unreadable_rival.map(|error| Err(Obstacle::UnreadableBase(error))));
-    for Comparison { base, report, footprint } in comparisons {
-        let report = report.map_err(Obstacle::UnreadableHead);
-        match base {
-            BaseName::BuiltOn(sha) => main = Some((Some(sha), report, footprint)),
-            BaseName::Empty => main = Some((None, report, footprint)),
-            BaseName::Rival(sha) => rival = Some(report.map(|report| Judged { sha, report, footprint })),
-        }
-    }
-    let mut shown = match main.context("the head was compared with no base")? {
-        (_, Err(obstacle), _) => return unreviewed(review, check, &obstacle, policy).await,
-        (None, Ok(mut report), _) => {
-            tailor(review, &mut report).await?;
-            return conclude(review, check, Verdict::without_base(policy, worded(&remarks), report), None).await;
-        }
-        (Some(sha), Ok(report), footprint) => Judged { sha, report, footprint },
+    let Judged { base, comparison: Comparison { mut report, footprint }, remarks, gap, index_version } = judged;
+    let (scope, remarks) = (review.scope, remarks.iter().map(Remark::to_string).collect());
+    tailor(review, &mut report).await?;
+    let Some(base) = base else {
+        return conclude(review, check, Verdict::without_base(policy, remarks, report), None).await;
     };
-    // A rival can only make a report milder, so it does not matter to a clean one.
-    match rival.filter(|_| needs_attention(&shown.report)) {
-        Some(Ok(rival)) => remarks.extend(reconcile(&mut shown, rival)),
-        Some(Err(obstacle)) => return unreviewed(review, check, &obstacle, policy).await,
-        None => {}
-    }
-    tailor(review, &mut shown.report).await?;
-
     let mut comments = None;
     if let Some(number) = review.candidate.pull() {
-        review.scope.store.save_footprint(review.scope.pull_key(number), &shown.footprint).await?;
-        let files = if needs_attention(&shown.report) { review.changed_files().await? } else { &[] };
-        comments = Some(placement::comments(&shown.report, files));
+        if !scope.store.save_footprint(scope.pull_key(number), &footprint, Some(index_version)).await? {
+            return Ok(Published::Nothing);
+        }
+        let files = if gravity(&report) == (0, 0) { &[] } else { review.changed_files().await? };
+        comments = Some(placement::comments(&report, files));
     }
-    let mut verdict = Verdict::compared(shown.sha, worded(&remarks), shown.report);
+    let mut verdict = Verdict::compared(base, remarks, report);
     if let Some(gap) = gap {
         verdict = verdict.incomplete(policy, gap.to_string());
     }
     conclude(review, check, verdict, comments).await
-}
-
-/// A comparison with a commit.
-struct Judged {
-    sha: CommitSha,
-    report: Report,
-    footprint: Footprint,
-}
-
-fn errors_and_warnings(report: &Report) -> (usize, usize) {
-    (report.count(Severity::Error), report.count(Severity::Warning))
-}
-
-fn needs_attention(report: &Report) -> bool {
-    errors_and_warnings(report) != (0, 0)
-}
-
-/// The head was built on one of two commits. The wrong one adds findings, so the milder report is shown, and only what
-/// holds against both stays an error.
-fn reconcile(shown: &mut Judged, mut other: Judged) -> Option<Remark> {
-    let before = errors_and_warnings(&shown.report);
-    if errors_and_warnings(&other.report) < before {
-        std::mem::swap(shown, &mut other);
-    }
-    let errors = other.report.findings.iter().filter(|finding| finding.severity == Severity::Error);
-    let confirmed: BTreeSet<_> = errors.map(|finding| &finding.fingerprint).collect();
-    let findings = &mut shown.report.findings;
-    for finding in findings.iter_mut().filter(|finding| !confirmed.contains(&finding.fingerprint)) {
-        finding.severity = finding.severity.min(Severity::Warning);
-    }
-    findings.sort_by_key(|finding| Reverse(finding.severity));
-    (errors_and_warnings(&shown.report) != before)
-        .then(|| Remark::TwoPossibleBases { shown: shown.sha.clone(), other: other.sha })
 }
 
 /// Without `comments`, those that stand on the pull request are left as they are.
@@ -123,21 +77,16 @@ async fn conclude(
     comments: Option<Vec<Comment>>,
 ) -> Result<Published> {
     let ReviewContext { scope, candidate, .. } = *review;
-    let head = &candidate.head_sha;
-    // GitHub attaches checks to commits, so pull requests with one head show one check. A pass must not hide a failure.
-    let siblings = match candidate.pull() {
-        Some(number) => scope.store.sibling_pulls(scope.id(), number, head).await?,
-        None => Vec::new(),
-    };
-    if verdict.conclusion != Conclusion::Failure
-        && let Some(sibling) = siblings.iter().find(|sibling| sibling.has_errors)
-    {
+    let (head, subject) = (&candidate.head_sha, candidate.subject());
+    // Where part of the templates went unreviewed, the absence of a finding withdraws no comment.
+    let comments = comments.filter(|comments| verdict.conclusion == Conclusion::Success || !comments.is_empty());
+    // Cancelling a re-run or deleting an artifact must not turn a failure into something that lets the change merge.
+    if verdict.conclusion == Conclusion::Neutral && scope.store.has_known_errors(scope.id(), &subject, head).await? {
         verdict.conclusion = Conclusion::Failure;
-        verdict.title = format!("This commit has errors in pull request #{}", sibling.number);
-        verdict.remarks.push(Remark::SiblingHasErrors(sibling.number).to_string());
+        verdict.remarks.push(Remark::EarlierErrors.to_string());
     }
     let row = NewReview {
-        subject: &candidate.subject(),
+        subject: &subject,
         pull_number: candidate.originating_pull(),
         head_sha: head,
         base_branch: &candidate.base_branch,
@@ -148,22 +97,53 @@ async fn conclude(
         report: verdict.report.as_ref(),
     };
     let id = scope.store.save_review(scope.id(), &row).await?;
+    let verdict = match with_siblings(review, verdict).await? {
+        Ok(verdict) => verdict,
+        Err(what) => return Ok(Published::Withheld(what)),
+    };
+
     let is_new = check.state != CheckState::Concluded || check.review_id != Some(id);
-    if is_new {
+    let began = Utc::now();
+    if is_new || began - check.created_at > SHORTEST_CHECK_LIFE || scope.store.is_shared(check).await? {
         scope.publisher().conclude(check, id, &verdict, comments.as_deref().unwrap_or_default()).await?;
         let base = verdict.base.as_ref().map(CommitSha::as_str);
         tracing::info!(review = id.0, head = head.as_str(), base, conclusion = verdict.conclusion.name(), "concluded");
-        for sibling in siblings {
-            scope.ask_for_review(Subject::Pull(sibling.number)).await?;
-        }
     }
+    scope.store.mark_shown(id, began).await?;
     if let Some((number, comments)) = candidate.pull().zip(comments)
-        // Where part of the templates went unreviewed, the absence of a finding withdraws no comment.
-        && (verdict.conclusion != Conclusion::Neutral || !comments.is_empty())
         // The author may have pushed, or closed the pull request, while the artifacts were downloaded.
         && scope.store.pull(scope.id(), number).await?.is_some_and(|pull| pull.open && pull.head_sha == *head)
     {
         scope.publisher().comment(scope.id(), number, head, &comments).await?;
     }
-    Ok(is_new.then_some(verdict.conclusion))
+    Ok(if is_new { Published::New(verdict.conclusion) } else { Published::Nothing })
+}
+
+/// GitHub attaches checks to commits, so pull requests with one head show one check. That must be the worst of their
+/// verdicts, and pending while one of them has none.
+async fn with_siblings(review: &ReviewContext<'_>, verdict: Verdict) -> Result<Result<Verdict, WaitingFor>> {
+    let ReviewContext { scope, candidate, .. } = *review;
+    let Some(pull) = candidate.pull().map(|number| scope.pull_key(number)) else { return Ok(Ok(verdict)) };
+    // Each notes its own verdict before it reads the others', so that two at once cannot both miss the other's.
+    scope.store.set_own_conclusion(pull, &candidate.head_sha, Some(verdict.conclusion)).await?;
+    if verdict.conclusion == Conclusion::Failure {
+        return Ok(Ok(verdict));
+    }
+    let siblings = scope.store.siblings(pull, &candidate.head_sha).await?;
+    let with = |conclusion| siblings.iter().find(|sibling| sibling.conclusion == conclusion);
+    let (sibling, conclusion, outcome) = if let Some(sibling) = with(Some(Conclusion::Failure)) {
+        (sibling, Conclusion::Failure, "fails")
+    } else if let Some(sibling) = with(None).filter(|_| scope.expects_templates || verdict.base.is_some()) {
+        if !sibling.is_pending {
+            scope.ask_for_review(Subject::Pull(sibling.number)).await?;
+        }
+        return Ok(Err(WaitingFor::Sibling(sibling.number)));
+    } else if let Some(sibling) = with(Some(Conclusion::Neutral)).filter(|_| verdict.conclusion == Conclusion::Success)
+    {
+        (sibling, Conclusion::Neutral, "was not reviewed")
+    } else {
+        return Ok(Ok(verdict));
+    };
+    let title = format!("This commit {outcome} in pull request #{}", sibling.number);
+    Ok(Ok(verdict.overruled(conclusion, title, Remark::SiblingIsWorse(sibling.number).to_string())))
 }

@@ -10,6 +10,7 @@ use crate::service::ids::{CommitSha, PullNumber};
 use crate::service::jobs::snapshot::NoTemplates;
 
 const LONGEST_CAUSE: usize = 2000;
+const MOST_CARRIED: usize = 50;
 
 /// Something that the reader should know about what was compared.
 pub enum Remark {
@@ -30,16 +31,26 @@ pub enum Remark {
         stand_in: Option<CommitSha>,
     },
     BaseLacksArtifacts(BTreeSet<String>),
-    TwoPossibleBases {
-        shown: CommitSha,
-        other: CommitSha,
+    /// The base has each of these artifacts from that earlier commit.
+    CarriedOver(Vec<(String, CommitSha)>),
+    SeveralPossibleBases(Vec<CommitSha>),
+    /// The base is what was built for this pull request, whose branch is the target.
+    BaseIsBuildOf(PullNumber),
+    /// The base of a stacked pull request holds one commit of the trunk, and its head another.
+    TrunkMoved {
+        branch: String,
+        from: CommitSha,
+        to: CommitSha,
     },
+    PlacedAsBefore,
+    PrivateNamesUnchecked,
+    EarlierErrors,
     /// The runs of some workflow may be another pull request's, so its artifacts were left out.
     UnattributedRuns,
     UnfinishedUpload {
         workflow: String,
     },
-    SiblingHasErrors(PullNumber),
+    SiblingIsWorse(PullNumber),
 }
 
 impl fmt::Display for Remark {
@@ -72,13 +83,45 @@ impl fmt::Display for Remark {
             Self::BaseLacksArtifacts(names) => {
                 write!(f, "The base lacks an artifact {}, so stacks that are only there count as new.", series(names))
             }
-            Self::TwoPossibleBases { shown, other } => write!(
+            Self::CarriedOver(artifacts) => {
+                let dated = |(name, sha): &(String, CommitSha)| format!("{} from {}", quoted(name), quoted(sha.short()));
+                let mut listed: Vec<_> = artifacts.iter().take(MOST_CARRIED).map(dated).collect();
+                listed.extend((artifacts.len() > MOST_CARRIED).then(|| format!("{} more", artifacts.len() - MOST_CARRIED)));
+                write!(
+                    f,
+                    "The base carries over what its own runs did not upload: {}. If such an artifact's stacks are deleted, \
+                     exclude its name under `artifacts` in the config.",
+                    listed.join(", ")
+                )
+            }
+            Self::SeveralPossibleBases(commits) => write!(
                 f,
-                "The build may have been on {} or on {}, so only what holds against both is an error. \
+                "The build may have been on any of {}, so the check fails only if the head fails against each. \
                  A `stackseam-commit` file in the artifact removes this doubt.",
-                quoted(shown.short()),
-                quoted(other.short())
+                series(commits.iter().map(CommitSha::short))
             ),
+            Self::BaseIsBuildOf(number) => {
+                let pull = quoted(format!("#{number}"));
+                write!(f, "The target is the branch of pull request {pull}, so the base is what was built for that.")
+            }
+            Self::TrunkMoved { branch, from, to } => write!(
+                f,
+                "The base holds {} at {}, and the head may hold it at {}. What that difference gives by itself is left out, \
+                 and so is the plan. Rebase the stack of pull requests to get both.",
+                quoted(branch),
+                quoted(from.short()),
+                quoted(to.short())
+            ),
+            Self::PlacedAsBefore => f.write_str(
+                "The head's config gives stacks other names, accounts or regions, which by itself deploys nothing. These \
+                 findings hold if the stacks are deployed where the base's config has them. If they truly move, waive \
+                 the errors.",
+            ),
+            Self::PrivateNamesUnchecked => f.write_str(
+                "This pull request comes from a fork, so names that the base lacks were not looked up in private \
+                 repositories.",
+            ),
+            Self::EarlierErrors => f.write_str("An earlier review of this commit found errors, so the check still fails."),
             Self::UnattributedRuns => f.write_str(
                 "This branch has pull requests to several targets, and nothing shows which `pull_request` run built \
                  this one. Write `git rev-parse HEAD` to a file `stackseam-commit` in the artifact, or run the \
@@ -89,9 +132,9 @@ impl fmt::Display for Remark {
                 "The run of {} did not get to upload all its artifacts, so some stacks were not reviewed.",
                 quoted(workflow)
             ),
-            Self::SiblingHasErrors(number) => {
+            Self::SiblingIsWorse(number) => {
                 let pull = quoted(format!("#{number}"));
-                write!(f, "This commit is also the head of pull request {pull}, where it has errors.")
+                write!(f, "This commit is also the head of pull request {pull}, and GitHub shows one check for both.")
             }
         }
     }
@@ -152,7 +195,7 @@ impl Obstacle {
             }
             Self::KeepsFailing { cause } => {
                 vec![format!(
-                    "The review failed again and again: {}. Re-run this check to try once more.",
+                    "The review failed again and again: {}. Re-run this check to try again now.",
                     quoted(cause)
                 )]
             }

@@ -54,7 +54,7 @@ async fn template_folders(
         anyhow::Ok(folders)
     };
     let question = digest(templates.iter().flat_map(|(file, reviewed)| [file.as_str(), reviewed]));
-    scope.cached(format!("folders {head} {question}"), find).await
+    scope.cached(format!("template folders {head} {question}"), find).await
 }
 
 /// Returns what stands before `file` in the one path that ends with it. With several, any choice could be wrong.
@@ -78,10 +78,10 @@ async fn cdk_language(review: &ReviewContext<'_>) -> Result<Option<Language>> {
         let beside = paths.iter().filter(|path| split_path(path).0 == split_path(cdk_json).0).cloned().collect();
         match scope.api.file(head.as_str(), cdk_json).await? {
             Content::Text(text) => Ok((beside, Some(text))),
-            Content::Absent | Content::TooLarge => Ok((beside, None)),
+            Content::NoFile | Content::TooLarge => Ok((beside, None)),
         }
     };
-    let (paths, cdk_json) = scope.cached(format!("cdk app {head}"), find_app).await?;
+    let (paths, cdk_json) = scope.cached(format!("cdk files {head}"), find_app).await?;
     Ok(placement::language(&paths.iter().map(String::as_str).collect::<Vec<_>>(), cdk_json.as_deref()))
 }
 
