@@ -1,6 +1,5 @@
 //! Which templates a head is compared with, and which runs count.
 
-use crate::fake::Tree;
 use crate::templates::{
     CONFIG, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, project, rename, safe, unrelated,
 };
@@ -9,15 +8,11 @@ use crate::world::{SYNTH, World, zipped};
 const LINT: &str = ".github/workflows/lint.yml";
 const AUDIT: &str = "core-AuditArn";
 
-fn expire_all(world: &World) {
-    world.hub().artifacts.values_mut().for_each(|artifact| artifact.expired = true);
-}
-
 #[test]
 fn a_stored_base_outlives_its_artifact() {
     let world = World::new();
     let repository = world.project(base());
-    expire_all(&world);
+    world.expire_artifacts();
     world.expect(world.propose(repository, rename()), "failure", &[TOPIC]);
 }
 
@@ -26,7 +21,7 @@ fn an_unheard_base_is_fetched_and_an_expired_one_is_explained() {
     let world = World::new();
     let repository = world.repository("acme/platform", true);
     world.unheard(|| world.land(repository, base()));
-    expire_all(&world);
+    world.expire_artifacts();
     let pull = world.propose(repository, rename());
     world.expect(pull, "neutral", &["No base", "expired"]);
     assert_eq!(world.posts(pull), []);
@@ -91,7 +86,7 @@ fn a_merge_that_lags_the_tip_proves_no_error() {
     let now = world.hub().now();
     world.change_run(run, |run| run.created_at = now);
     world.finish(run);
-    assert_eq!(world.expect(pull, "success", &["holds against both"]).conclusions, ["success"]);
+    assert_eq!(world.expect(pull, "success", &["against each"]).conclusions, ["success"]);
     assert_eq!(world.posts(pull), []);
 }
 
@@ -212,8 +207,7 @@ fn two_workflows_make_one_side() {
     const OTHER: &str = ".github/workflows/shop.yml";
     let world = World::new();
     let finish_with = |run, file: &str| {
-        let files: Tree = world.built(run).into_iter().filter(|(path, _)| path.starts_with(file)).collect();
-        world.upload(run, &format!("templates-{file}"), zipped(&files));
+        world.upload_part(run, &format!("templates-{file}"), file);
         world.end(run, "success");
     };
     let repository = world.repository("acme/platform", true);

@@ -1,20 +1,10 @@
 //! Rows that are derived from templates are rebuilt when an older version derived them.
 
-use nix::sys::signal::Signal;
-
 use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, exporter, importer, placed, project};
 use crate::world::World;
 
 const LINKS: &str = "SELECT links::text FROM links ORDER BY 1";
 const TIMELINE: &str = "SELECT concat_ws(' ', change, name) FROM export_events ORDER BY id";
-
-/// The upkeep runs at each start.
-fn restart(world: &mut World) {
-    world.settle();
-    world.server.stop(Signal::SIGTERM);
-    world.start();
-    world.settle();
-}
 
 #[test]
 fn an_outdated_index_is_rebuilt_from_the_stored_templates() {
@@ -25,13 +15,13 @@ fn an_outdated_index_is_rebuilt_from_the_stored_templates() {
     let (links, timeline) = (world.server.sql(LINKS), world.server.sql(TIMELINE));
     world.server.sql("UPDATE links SET name = 'misread' WHERE kind = 'import' OR kind = 'output'");
     let pull = world.propose(network, vec![(NETWORK, exporter(&[]))]);
-    restart(&mut world);
+    world.restart(&[]);
     world.expect(pull, "success", &[]);
     assert_ne!(world.server.sql(LINKS), links, "rows of the current version are left alone");
 
     world.server.sql("UPDATE repositories SET links_version = links_version - 1");
     let downloads = world.requests("/zip");
-    restart(&mut world);
+    world.restart(&[]);
     assert_eq!((world.server.sql(LINKS), world.server.sql(TIMELINE)), (links, timeline));
     world.expect(pull, "failure", &["acme/shop"]);
     assert_eq!(world.requests("/zip"), downloads);
@@ -52,7 +42,7 @@ fn an_index_whose_templates_cannot_be_read_is_kept() {
     let mut world = World::new();
     world.project(project(&["first"], &[]));
     world.server.sql("UPDATE snapshots SET config = 'stacks: 1'; UPDATE repositories SET links_version = 0");
-    restart(&mut world);
+    world.restart(&[]);
     let rows = "SELECT concat_ws(' ', name, links_version) FROM links JOIN repositories ON id = repository_id";
     assert_eq!(world.server.sql(rows), ["first 0"]);
 }
@@ -68,9 +58,9 @@ fn an_outdated_footprint_is_rebuilt_by_one_new_review() {
     assert_eq!(rows, [format!("export {TOPIC}"), format!("other {TOPIC}")]);
 
     world.server.sql("DELETE FROM pull_links; UPDATE pulls SET footprint_version = footprint_version - 1");
-    restart(&mut world);
+    world.restart(&[]);
     assert_eq!(world.server.sql(footprint), rows);
     let looks = world.requests(&format!("/pulls/{pull}"));
-    restart(&mut world);
+    world.restart(&[]);
     assert_eq!(world.requests(&format!("/pulls/{pull}")), looks);
 }

@@ -4,7 +4,7 @@ use nix::sys::signal::{Signal, kill};
 
 use crate::fake::{Fault, Kind};
 use crate::server::{SECRET, eventually};
-use crate::templates::{TOPIC, base, rename, safe};
+use crate::templates::{CONFIG, TOPIC, base, project, rename, safe};
 use crate::world::{SYNTH, World};
 
 #[track_caller]
@@ -194,4 +194,60 @@ fn a_commit_that_is_replaced_during_its_review_gets_no_comment() {
     world.hub().downloads_stall = false;
     world.expect(pull, "in_progress", &[]);
     assert_eq!(world.posts(pull), []);
+}
+
+#[test]
+fn a_review_recovers_by_itself_from_an_outage_that_outlasts_its_attempts() {
+    let world = World::new();
+    let repository = world.project(base());
+    let pull = world.open(repository, rename());
+    world.expect(pull, "in_progress", &[]);
+    world.hub().outage = Some("GET /repos/acme/platform/actions");
+    world.finish(world.pull_run(pull, SYNTH));
+    world.expect(pull, "in_progress", &["Waiting for GitHub"]);
+
+    world.hub().outage = None;
+    world.let_time_pass();
+    fails_once(&world, pull);
+    assert_eq!(world.check(pull).conclusions, ["failure"]);
+}
+
+#[test]
+fn a_baseline_is_stored_after_an_outage_that_outlasts_its_attempts() {
+    let world = World::new();
+    let repository = world.repository("acme/platform", true);
+    world.hub().outage = Some("GET /repos/");
+    world.land(repository, base());
+    assert_eq!(world.indexed(), [""; 0]);
+    world.hub().outage = None;
+    world.let_time_pass();
+    assert_eq!(world.indexed().len(), 2);
+}
+
+#[test]
+fn a_passing_404_changes_no_verdict() {
+    let world = World::new();
+    // The config makes an error of a warning, so a review that misses it passes.
+    let repository =
+        world.project([project(&[TOPIC], &[]), vec![(CONFIG, "rules: { export-removed: error }".to_owned())]].concat());
+    let reads = [
+        ("GET /repos/acme/platform/actions/runs", "/runs"),
+        ("GET /repos/acme/platform/actions/runs", "/artifacts"),
+        ("GET /repos/acme/platform/actions/artifacts", "/zip"),
+        ("GET /repos/acme/platform/activity", ""),
+        ("GET /repos/acme/platform/git/trees", ""),
+        ("GET /repos/acme/platform/contents", ""),
+        ("GET /repos/acme/platform/pulls", ""),
+        ("GET /repos/acme/platform/pulls", "/files"),
+        ("PATCH /repos/acme/platform/check-runs", ""),
+    ];
+    for (start, end) in reads {
+        let pull = world.open(repository, project(&[], &[]));
+        world.settle();
+        world.server.sql("DELETE FROM answers");
+        world.hub().faults.push((start, end, Fault::Status(404)));
+        world.finish(world.pull_run(pull, SYNTH));
+        assert_eq!(world.check(pull).conclusions, ["failure"], "{start} {end}");
+        assert_eq!(world.hub().faults.len(), 0, "{start} {end}");
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::templates::{TOPIC, base, project, rename, safe, unrelated};
+use crate::templates::{CONFIG, TOPIC, base, project, rename, safe, unrelated};
 use crate::world::{SYNTH, World};
 
 #[test]
@@ -90,6 +90,26 @@ fn a_pass_does_not_hide_the_failure_of_another_pull_request_with_that_head() {
 
     world.set_open(failing, false);
     assert_eq!(states(), ["failure", "success"]);
+}
+
+#[test]
+fn a_twin_neither_hides_an_unreviewed_head_nor_passes_while_that_waits() {
+    let world = World::new();
+    let repository = world.project([base(), vec![(CONFIG, "unreviewed: failure".to_owned())]].concat());
+    world.commit(repository, "sandbox", [project(&[], &[]), vec![(CONFIG, String::new())]].concat());
+    world.finish(world.push_run(repository, "sandbox", SYNTH));
+    let first = world.open(repository, rename());
+    let (run, fork) = (world.pull_run(first, SYNTH), world.fork(repository));
+    let branch = world.hub().pulls[&first].branch.clone();
+    let head = world.hub().head(first);
+    let twin = world.open_from(repository, fork, &branch, "sandbox");
+    world.finish(world.pull_run(twin, SYNTH));
+    let newest = || world.checks_at(&head).pop().unwrap().state().to_owned();
+    assert_eq!(newest(), "in_progress");
+    world.end(run, "failure");
+    assert_eq!(newest(), "failure");
+    world.set_open(twin, false);
+    assert_eq!(newest(), "failure");
 }
 
 /// A pull request's entry in the merge queue.

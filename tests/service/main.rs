@@ -2,6 +2,7 @@
 
 #![cfg(feature = "service")]
 
+mod access;
 mod appearance;
 mod bases;
 mod browser;
@@ -9,17 +10,25 @@ mod derived;
 mod estates;
 mod fake;
 mod faults;
+mod head_config;
 mod lifecycle;
+mod memory;
+mod network;
 mod operating;
 mod organization;
 mod pages;
+mod payloads;
+mod reruns;
+mod retiring;
 mod reviews;
 mod scale;
 mod server;
 mod setup;
 mod templates;
+mod test_merges;
 mod unlocked;
 mod upgrade;
 mod waivers;
+mod watching;
 mod workflows;
 mod world;

@@ -19,11 +19,13 @@ fn filled_tables(world: &World) -> Vec<String> {
 
 #[test]
 fn a_bad_setting_is_named() {
-    let cases: [(&[(&str, &str)], &str); 6] = [
+    let cases: [(&[(&str, &str)], &str); 8] = [
         (&[("GITHUB_APP_ID", "1")], "GITHUB_PRIVATE_KEY"),
         (&[("GITHUB_APP_ID", "one")], "GITHUB_APP_ID"),
         (&[("GITHUB_APP_ID", "1"), ("GITHUB_PRIVATE_KEY", "hunter2"), ("GITHUB_WEBHOOK_SECRET", "s")], "RSA key"),
         (&[("STACKSEAM_WORKERS", "0")], "STACKSEAM_WORKERS"),
+        (&[("STACKSEAM_GRACE_DAYS", "-1")], "STACKSEAM_GRACE_DAYS"),
+        (&[("STACKSEAM_MEMORY_MIB", "64")], "at least 256"),
         (&[("GITHUB_API_URL", "github.example")], "GITHUB_API_URL"),
         (&[("DATABASE_URL", "mysql://user:hunter2@db")], "DATABASE_URL"),
     ];
@@ -55,8 +57,8 @@ fn metrics_need_the_token_and_logs_hold_no_secret() {
 }
 
 #[test]
-fn uninstalling_removes_that_installations_data_alone() {
-    let mut world = World::new();
+fn without_a_grace_period_uninstalling_removes_that_installations_data_alone() {
+    let mut world = World::with(&[("STACKSEAM_GRACE_DAYS", "0")]);
     let repository = world.project(base());
     world.propose(repository, rename());
     let other = world.repository("globex/platform", true);

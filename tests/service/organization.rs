@@ -3,26 +3,26 @@
 use serde_json::json;
 
 use crate::templates::{CONFIG, Files, NETWORK, SHOP, TOPIC, exporter, importer, placed, project, unrelated};
-use crate::world::World;
+use crate::world::{SYNTH, World};
 
-fn producer(world: &World, private: bool) -> i64 {
+pub fn producer(world: &World, private: bool) -> i64 {
     let repository = world.repository("acme/network", private);
     world.land(repository, vec![(NETWORK, exporter(&[TOPIC])), (CONFIG, placed("network.yaml", "prod-network"))]);
     repository
 }
 
-fn consumer(world: &World, name: &str, private: bool, imports: &[&str]) -> i64 {
+pub fn consumer(world: &World, name: &str, private: bool, imports: &[&str]) -> i64 {
     let repository = world.repository(name, private);
     world.land(repository, vec![(SHOP, importer(imports)), (CONFIG, placed("shop.yaml", "prod-till"))]);
     repository
 }
 
-fn removal() -> Files {
+pub fn removal() -> Files {
     vec![(NETWORK, exporter(&[]))]
 }
 
 #[track_caller]
-fn never_shown(world: &World, pull: i64, words: &[&str]) {
+pub fn never_shown(world: &World, pull: i64, words: &[&str]) {
     let written = format!("{:?} {:?}", world.check(pull), world.posts(pull));
     for word in words {
         assert!(!written.contains(word), "{word:?} is in {written}");
@@ -129,12 +129,12 @@ fn an_exports_timeline_follows_the_default_branch_in_the_order_of_its_pushes() {
     let world = World::new();
     let repository = world.project(project(&["first"], &[]));
     world.commit(repository, "main", project(&["overtaken"], &[]));
-    let slow = world.push_run(repository, "main", crate::world::SYNTH);
+    let slow = world.push_run(repository, "main", SYNTH);
     let renamed = world.land(repository, project(&["second"], &[]));
     world.finish(slow);
     // A tag may be called `main` too.
     let tagged = world.commit(repository, "side", project(&["tagged"], &[]));
-    world.finish(world.run(repository, "push", crate::world::SYNTH, "main", &tagged));
+    world.finish(world.run(repository, "push", SYNTH, "main", &tagged));
     world.settle();
     let timeline = world.server.sql("SELECT concat_ws(' ', change, former_name, name) FROM export_events ORDER BY id");
     assert_eq!(timeline, ["added first", "renamed first second"]);
@@ -170,4 +170,46 @@ fn the_plan_says_which_repository_moves_when() {
         vec![(NETWORK, exporter(&["new-name"]))],
         &["with the old export kept", "Have `prod-till in acme/shop` move on from", "remove the code that keeps"],
     );
+}
+
+#[test]
+fn a_fork_learns_nothing_by_guessing_a_private_name() {
+    let world = World::new();
+    producer(&world, true);
+    world.propose(
+        consumer(&world, "acme/skunkworks", true, &["moonshot-Arn"]),
+        vec![(SHOP, importer(&["pending-Arn"]))],
+    );
+    let samples = consumer(&world, "acme/samples", false, &[]);
+    let fork = world.fork(samples);
+    let answer = |text: String, name: &str| {
+        let branch = format!("guess-{}", world.hub().new_id());
+        let head = world.commit(fork, &branch, vec![(SHOP, text)]);
+        let pull = world.open_from(samples, fork, &branch, "main");
+        world.finish(world.pull_run(pull, SYNTH));
+        let text = world.check(pull).text().replace(name, "NAME").replace(&head[..7], "HEAD");
+        world.set_open(pull, false);
+        // Fingerprints follow from the name.
+        text.split('`').filter(|part| !part.chars().all(|digit| digit.is_ascii_hexdigit())).collect::<String>()
+    };
+    for guess in [importer, exporter] {
+        let wrong = answer(guess(&["starshot-Arn"]), "starshot-Arn");
+        assert!(wrong.contains("were not looked up in private"), "{wrong}");
+        for right in [TOPIC, "moonshot-Arn", "pending-Arn"] {
+            assert_eq!(answer(guess(&[right]), right), wrong);
+        }
+    }
+}
+
+#[test]
+fn a_fork_still_cannot_drop_what_a_private_repository_imports() {
+    let world = World::new();
+    let network = producer(&world, false);
+    consumer(&world, "acme/skunkworks", true, &[TOPIC]);
+    let fork = world.fork(network);
+    world.commit(fork, "drop", removal());
+    let pull = world.open_from(network, fork, "drop", "main");
+    world.finish(world.pull_run(pull, SYNTH));
+    world.expect(pull, "failure", &[TOPIC]);
+    never_shown(&world, pull, &["skunkworks", "prod-till"]);
 }

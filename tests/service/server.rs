@@ -47,8 +47,10 @@ pub fn command() -> Command {
     bare("serve")
 }
 
+/// `STACKSEAM_BINARY` names another build to run, such as an earlier release to compare with.
 fn bare(subcommand: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_stackseam"));
+    let binary = std::env::var_os("STACKSEAM_BINARY").unwrap_or(env!("CARGO_BIN_EXE_stackseam").into());
+    let mut command = Command::new(binary);
     command.arg(subcommand).env_clear().stdin(Stdio::null()).env("STACKSEAM_LISTEN", "127.0.0.1:0");
     command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "LLVM_PROFILE_FILE"));
     command
@@ -67,8 +69,9 @@ impl Server {
         let folder = tempfile::tempdir().unwrap();
         // Under root, Postgres runs as another user, who must pass through.
         fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        let data = folder.path().to_str().unwrap().to_owned();
         let usual = [
-            ("STACKSEAM_DATA_DIR", folder.path().to_str().unwrap()),
+            ("STACKSEAM_DATA_DIR", data.as_str()),
             ("STACKSEAM_PUBLIC_URL", "https://stackseam.example"),
             ("STACKSEAM_LOG", "trace"),
             ("STACKSEAM_WORKERS", "4"),
@@ -77,9 +80,21 @@ impl Server {
             ("GITHUB_PRIVATE_KEY", &KEY),
             ("GITHUB_WEBHOOK_SECRET", SECRET),
         ];
-        let settings =
-            usual.iter().chain(settings).map(|(name, value)| ((*name).to_owned(), (*value).to_owned())).collect();
-        Self { folder, settings, process: None, connection: RefCell::default(), address: String::new() }
+        let mut server = Self {
+            folder,
+            settings: Vec::new(),
+            process: None,
+            connection: RefCell::default(),
+            address: String::new(),
+        };
+        server.set(&usual);
+        server.set(settings);
+        server
+    }
+
+    /// From the next start on.
+    pub fn set(&mut self, settings: &[(&str, &str)]) {
+        self.settings.extend(settings.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
     }
 
     fn path(&self, tail: &str) -> PathBuf {
@@ -121,8 +136,12 @@ impl Server {
         fs::read_to_string(self.path("service.log")).unwrap_or_default()
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.process.as_ref().unwrap().id() as i32)
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.process.as_ref().unwrap().id() as i32), signal).unwrap();
+        kill(self.pid(), signal).unwrap();
     }
 
     pub fn wait(&mut self) -> ExitStatus {

@@ -186,6 +186,14 @@ fn doctor_passes_a_sound_service_and_says_how_to_mend_each_fault() {
 }
 
 #[test]
+fn doctor_reads_an_app_that_an_enterprise_owns() {
+    let world = registered(&[]);
+    world.hub().people.app_owner = json!({ "id": 7, "slug": "globex", "name": "Globex" });
+    world.hub().people.manifest["default_events"] = json!([]);
+    doctor(&world.server, &[], 1, &["GitHub accepts them", "/enterprises/globex/settings/apps/stackseam"]);
+}
+
+#[test]
 fn doctor_makes_no_database_where_there_is_none() {
     let server = Server::new(&GitHub::start().hub().api_url, &NO_CREDENTIALS);
     doctor(&server, &[], 1, &["holds no private Postgres", "open the link"]);

@@ -5,6 +5,8 @@ pub type Files = Vec<(&'static str, String)>;
 pub const NETWORK: &str = "infra/network.yaml";
 pub const SHOP: &str = "infra/shop.yaml";
 pub const CONFIG: &str = ".github/stackseam.yml";
+/// A push to a branch deletes the file that it gives this text.
+pub const DELETED: &str = "(deleted)";
 pub const TOPIC: &str = "core-TopicArn";
 
 /// One topic for each name, known by its place in the list.

@@ -41,8 +41,7 @@ fn upgraded_after(change: &'static str) -> (World, Server) {
     let github = GitHub::start();
     github.hub().installations.insert(INSTALLATION);
     for (id, name) in [(NETWORK, "network"), (VAULT, "vault"), (STORAGE, "storage"), (SITE, "site")] {
-        let (full_name, private) = (format!("acme/{name}"), id != SITE);
-        let repository = fake::Repository { installation: INSTALLATION, full_name, private, pushes: Vec::new() };
+        let repository = fake::Repository::new(INSTALLATION, &format!("acme/{name}"), id != SITE);
         github.hub().repositories.insert(id, repository);
     }
     let settings = [OAUTH[0], OAUTH[1], ("DATABASE_URL", &url), ("STACKSEAM_RETENTION_DAYS", "60000")];
@@ -140,6 +139,31 @@ fn released_reviews_are_marked_partial_and_released_footprints_stay() {
     assert_eq!(world.server.sql("SELECT pull_number::text FROM reviews WHERE partial"), ["109"]);
     assert_eq!(world.server.sql("SELECT DISTINCT footprint_version::text FROM pulls"), ["1"]);
     assert_eq!(world.server.sql("SELECT count(*)::text FROM pull_links"), ["24"]);
+}
+
+#[test]
+fn released_rows_get_what_the_later_schemas_add() {
+    let (world, _host) = upgraded();
+    let count = |rows: &str| world.server.sql(&format!("SELECT count(*)::text FROM {rows}")).remove(0);
+    assert_eq!(count("repositories WHERE hidden_at IS NULL"), "4");
+    assert_eq!(world.server.sql("SELECT app_id::text FROM installations"), ["1"]);
+    let in_snapshots =
+        "snapshot_artifacts JOIN artifacts ON artifacts.id = artifact_id JOIN snapshots ON snapshots.id = snapshot_id";
+    assert_ne!(count(in_snapshots), "0");
+    assert_eq!(count(&format!("{in_snapshots} WHERE built_for = sha")), count(in_snapshots));
+    assert_eq!(
+        count("checks JOIN reviews ON id = review_id WHERE own_conclusion = conclusion"),
+        count("checks WHERE review_id IS NOT NULL")
+    );
+    assert_eq!(count("answers WHERE question NOT LIKE 'entries %'"), "0");
+}
+
+#[test]
+fn a_released_timeline_gives_the_exports_that_a_branch_dropped() {
+    let (world, _host) =
+        upgraded_after("UPDATE export_events SET change = 'renamed', former_name = 'former' WHERE id = 1");
+    let drops = world.server.sql("SELECT concat_ws(' ', branch, name, certain) FROM dropped_links");
+    assert!(drops.contains(&"main former f".to_owned()), "{drops:?}");
 }
 
 /// The dump's statements name exactly the columns that the release knows, as the release's own inserts do.

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::fake::{Kind, MAINTAINER};
 use crate::lifecycle::enqueue;
+use crate::server::SECRET;
 use crate::templates::{NETWORK, TOPIC, base, exporter, importer, project, rename, unrelated};
 use crate::world::World;
 
@@ -13,8 +14,8 @@ fn comment(world: &World, pull: i64, login: &str, body: &str) {
         (hub.pulls[&pull].repository, hub.new_id())
     };
     let (issue, sender) = (json!({ "number": pull, "pull_request": {} }), json!({ "login": login, "type": "User" }));
-    let payload =
-        json!({ "action": "created", "issue": issue, "comment": { "id": id, "body": body }, "sender": sender });
+    let comment = json!({ "id": id, "body": body, "created_at": chrono::Utc::now() });
+    let payload = json!({ "action": "created", "issue": issue, "comment": comment, "sender": sender });
     world.event("issue_comment", repository, payload);
 }
 
@@ -119,4 +120,29 @@ fn a_waiver_holds_once_the_pull_request_has_caught_up_with_a_new_importer() {
     world.expect(pull, "success", &["Waived"]);
     world.amend(pull, unrelated("more"));
     world.expect(pull, "success", &["Waived"]);
+}
+
+#[test]
+fn a_waiver_that_arrives_again_or_late_does_not_reach_a_new_importer() {
+    let world = World::new();
+    let repository = world.project(base());
+    let [pressed, commanded, late] = [(); 3].map(|()| world.propose(repository, vec![(NETWORK, exporter(&[]))]));
+    let command = format!("/stackseam waive {} the shop is gone", fingerprint(&world, TOPIC));
+    let first = world.hub().deliveries.len();
+    press(&world, pressed, MAINTAINER);
+    comment(&world, commanded, MAINTAINER, &command);
+    let address = std::mem::replace(&mut world.hub().app_address, "127.0.0.1:0".to_owned());
+    comment(&world, late, MAINTAINER, &command);
+    world.hub().app_address = address;
+    let requests = world.hub().deliveries[first..].to_vec();
+    world.expect(commanded, "success", &["Waived"]);
+
+    world.land(repository, vec![("infra/billing.yaml", importer(&[TOPIC]))]);
+    for request in requests {
+        assert_eq!(world.github.deliver(request, SECRET), 202);
+    }
+    for pull in [pressed, commanded, late] {
+        world.expect(pull, "failure", &["billing"]);
+    }
+    assert_eq!(world.server.sql("SELECT array_to_string(consumers, ' ') FROM waivers"), ["shop"; 3]);
 }

@@ -15,15 +15,10 @@ fn with_workflows(files: Files) -> Files {
     [files, vec![(SYNTH, "on: push".to_owned()), (OTHER, "on: push".to_owned())]].concat()
 }
 
-fn upload_part(world: &World, run: i64, name: &str, file: &str) {
-    let files: Tree = world.built(run).into_iter().filter(|(path, _)| path.starts_with(file)).collect();
-    world.upload(run, name, zipped(&files));
-}
-
 /// `SYNTH` builds the network and `OTHER` the shop, under one name.
 fn finish_own(world: &World, run: i64) {
     let file = if world.hub().runs[&run].workflow == SYNTH { "network" } else { "shop" };
-    upload_part(world, run, "cdk.out", file);
+    world.upload_part(run, "cdk.out", file);
     world.end(run, "success");
 }
 
@@ -46,17 +41,12 @@ fn propose_by(world: &World, repository: i64, files: Files, workflow: &'static s
     pull
 }
 
-fn indexed(world: &World) -> Vec<String> {
-    world.settle();
-    world.server.sql("SELECT kind || ' ' || name FROM links WHERE kind IN ('export', 'import') ORDER BY 1")
-}
-
 #[test]
 fn two_workflows_may_upload_one_name() {
     let world = World::new();
     let repository = split_project(&world, base());
     land_by(&world, repository, unrelated("shop only"), &[OTHER]);
-    assert_eq!(indexed(&world), [format!("export {TOPIC}"), format!("import {TOPIC}")]);
+    assert_eq!(world.indexed(), [format!("export {TOPIC}"), format!("import {TOPIC}")]);
 
     let pull = propose_by(&world, repository, unrelated("a change"), OTHER);
     assert_eq!(world.expect(pull, "success", &["synth.yml", "counts as unchanged"]).conclusions, ["success"]);
@@ -97,7 +87,7 @@ fn a_renamed_workflow_is_known_by_its_stacks() {
 
     world.commit(repository, "main", project(&[AUDIT], &[]));
     world.finish(world.push_run(repository, "main", OTHER));
-    assert_eq!(indexed(&world), [format!("export {AUDIT}")]);
+    assert_eq!(world.indexed(), [format!("export {AUDIT}")]);
 }
 
 #[test]
@@ -143,10 +133,7 @@ fn each_target_is_compared_with_the_run_that_states_its_merge() {
     let world = World::new();
     let (repository, pulls) = two_targets(&world);
     for run in pulls.map(|pull| world.pull_run(pull, SYNTH)).into_iter().rev() {
-        let mut files = world.built(run);
-        files.insert("stackseam-commit".to_owned(), world.hub().runs[&run].built.clone());
-        world.upload(run, "templates", zipped(&files));
-        world.end(run, "success");
+        world.finish_stating(run);
         world.settle();
     }
     for (pull, target) in pulls.into_iter().zip(["release", "main"]) {
@@ -187,8 +174,8 @@ fn a_whole_push_run_goes_before_a_cancelled_merge() {
     let world = World::new();
     let repository = world.repository("acme/platform", true);
     let finish_both = |run| {
-        upload_part(&world, run, "templates-network", "network");
-        upload_part(&world, run, "templates-shop", "shop");
+        world.upload_part(run, "templates-network", "network");
+        world.upload_part(run, "templates-shop", "shop");
         world.end(run, "success");
     };
     world.commit(repository, "main", base());
@@ -196,7 +183,7 @@ fn a_whole_push_run_goes_before_a_cancelled_merge() {
     world.commit(repository, "topic", vec![(NETWORK, exporter(&["core-EventsArn"]))]);
     let pull = world.open_from(repository, repository, "topic", "main");
     let (push, merge) = (world.push_run(repository, "topic", SYNTH), world.pull_run(pull, SYNTH));
-    upload_part(&world, merge, "templates-shop", "shop");
+    world.upload_part(merge, "templates-shop", "shop");
     world.end(merge, "cancelled");
     finish_both(push);
     assert_eq!(world.expect(pull, "failure", &[TOPIC]).conclusions, ["failure"]);
@@ -205,7 +192,7 @@ fn a_whole_push_run_goes_before_a_cancelled_merge() {
     world.push_to(pull, unrelated("again"));
     let (push, merge) = (world.push_run(repository, "topic", SYNTH), world.pull_run(pull, SYNTH));
     world.end(push, "success");
-    upload_part(&world, merge, "templates-shop", "shop");
+    world.upload_part(merge, "templates-shop", "shop");
     world.end(merge, "cancelled");
     world.expect(pull, "neutral", &["not reviewed", "synth.yml"]);
 }
@@ -223,8 +210,7 @@ fn a_partial_review_waits_for_the_pull_requests_runs_and_reopens_for_a_late_one(
     world.expect(pull, "success", &["counts as unchanged"]);
 
     let run = world.pull_run(pull, SYNTH);
-    let body = world.hub().run_json(run);
-    world.event("workflow_run", repository, json!({ "action": "requested", "workflow_run": body }));
+    world.run_event(run, "requested");
     world.expect(pull, "in_progress", &["remaining artifacts"]);
     finish_own(&world, run);
     world.expect(pull, "failure", &[TOPIC]);
@@ -245,7 +231,7 @@ fn a_slow_build_reaches_the_commits_that_overtook_it() {
     world.expect(alone, "in_progress", &["templates of the base"]);
 
     finish_own(&world, slow);
-    assert_eq!(indexed(&world), [format!("export {AUDIT}"), format!("export {TOPIC}"), format!("import {AUDIT}")]);
+    assert_eq!(world.indexed(), [format!("export {AUDIT}"), format!("export {TOPIC}"), format!("import {AUDIT}")]);
     assert_eq!(world.check(pull).conclusions, ["success"]);
     assert_eq!(world.check(alone).conclusions, ["success"]);
 }
@@ -266,7 +252,7 @@ fn the_survey_finds_every_workflows_newest_artifact() {
     let repository = world.unheard(|| world.repository("acme/platform", true));
     unheard_history(&world, repository);
     world.event("installation_repositories", repository, json!({ "action": "added" }));
-    assert_eq!(indexed(&world), [format!("export {TOPIC}"), format!("import {TOPIC}")]);
+    assert_eq!(world.indexed(), [format!("export {TOPIC}"), format!("import {TOPIC}")]);
 }
 
 #[test]

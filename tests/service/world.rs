@@ -5,11 +5,12 @@ use std::io::Write;
 use std::sync::MutexGuard;
 
 use chrono::TimeDelta;
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::fake::{self, Artifact, Check, Delivery, GitHub, Hub, Kind, Post, Tree};
 use crate::server::{SECRET, Server, eventually};
-use crate::templates::Files;
+use crate::templates::{DELETED, Files};
 
 pub const SYNTH: &str = ".github/workflows/synth.yml";
 
@@ -55,6 +56,15 @@ impl World {
         eventually("the upkeep", || (self.requests("GET /app/installations") > seen).then_some(()));
     }
 
+    /// The upkeep runs at each start.
+    pub fn restart(&mut self, settings: &[(&str, &str)]) {
+        self.settle();
+        self.server.stop(Signal::SIGTERM);
+        self.server.set(settings);
+        self.start();
+        self.settle();
+    }
+
     pub fn hub(&self) -> MutexGuard<'_, Hub> {
         self.github.hub()
     }
@@ -79,6 +89,18 @@ impl World {
             "UPDATE checks SET created_at = created_at - interval '1 hour';
              UPDATE stackseam_queue._private_jobs SET run_at = now()",
         );
+    }
+
+    /// From now on, only what the App has stored can serve as a base.
+    pub fn expire_artifacts(&self) {
+        self.settle();
+        self.hub().artifacts.values_mut().for_each(|artifact| artifact.expired = true);
+    }
+
+    /// The exports and imports in the index.
+    pub fn indexed(&self) -> Vec<String> {
+        self.settle();
+        self.server.sql("SELECT kind || ' ' || name FROM links WHERE kind IN ('export', 'import') ORDER BY 1")
     }
 
     /// Does something of which the App is not told.
@@ -109,10 +131,7 @@ impl World {
         let installation = full_name.bytes().take_while(|byte| *byte != b'/').map(i64::from).sum();
         let id = self.hub().new_id();
         self.hub().installations.insert(installation);
-        self.hub().repositories.insert(
-            id,
-            fake::Repository { installation, full_name: full_name.to_owned(), private, pushes: Vec::new() },
-        );
+        self.hub().repositories.insert(id, fake::Repository::new(installation, full_name, private));
         self.event("installation_repositories", id, json!({ "action": "added" }));
         self.settle();
         id
@@ -128,22 +147,36 @@ impl World {
     pub fn fork(&self, repository: i64) -> i64 {
         let mut hub = self.hub();
         let (id, pushes) = (hub.new_id(), hub.repositories[&repository].pushes.clone());
-        hub.repositories.insert(
-            id,
-            fake::Repository { installation: 0, full_name: "visitor/fork".to_owned(), private: false, pushes },
-        );
+        hub.repositories.insert(id, fake::Repository { pushes, ..fake::Repository::new(0, "visitor/fork", false) });
         id
     }
 
-    /// Pushes one commit, minutes after whatever came before. A new branch starts from main.
+    /// Pushes one commit, minutes after whatever came before. A new branch starts from the default branch.
     pub fn commit(&self, repository: i64, branch: &str, files: Files) -> String {
         let mut hub = self.hub();
         hub.skew += TimeDelta::minutes(2);
-        let parent = hub.tip(repository, branch).or_else(|| hub.tip(repository, "main"));
+        let parent =
+            hub.tip(repository, branch).or_else(|| hub.tip(repository, hub.repositories[&repository].default_branch));
         let mut tree = parent.as_ref().map(|sha| hub.commits[sha].tree.clone()).unwrap_or_default();
         tree.extend(files.into_iter().map(|(path, text)| (path.to_owned(), text)));
+        tree.retain(|_, text| text != DELETED);
         let (sha, now) = (hub.add_commit(tree, parent.into_iter().collect()), hub.now());
         hub.repositories.get_mut(&repository).unwrap().pushes.push((branch.to_owned(), sha.clone(), now));
+        sha
+    }
+
+    /// Pushes to main with the push's own webhook, and starts no run.
+    pub fn push(&self, repository: i64, files: Files) -> String {
+        let paths =
+            |deleted| Value::from_iter(files.iter().filter(|file| (file.1 == DELETED) == deleted).map(|file| file.0));
+        let commits = json!([{ "modified": paths(false), "removed": paths(true) }]);
+        let sha = self.commit(repository, "main", files);
+        self.event(
+            "push",
+            repository,
+            json!({ "ref": "refs/heads/main", "after": sha, "deleted": false, "commits": commits }),
+        );
+        self.settle();
         sha
     }
 
@@ -158,9 +191,10 @@ impl World {
     pub fn open_from(&self, repository: i64, head_repository: i64, branch: &str, base: &str) -> i64 {
         let (branch, base, updated_at) = (branch.to_owned(), base.to_owned(), self.hub().now());
         let number = self.hub().new_id();
-        self.hub()
-            .pulls
-            .insert(number, fake::Pull { repository, head_repository, branch, base, open: true, updated_at });
+        self.hub().pulls.insert(
+            number,
+            fake::Pull { repository, head_repository, branch, base, open: true, created_at: updated_at, updated_at },
+        );
         self.pull_event(number, "opened", Value::Null);
         number
     }
@@ -260,13 +294,41 @@ impl World {
         self.hub().artifacts.insert(id, Artifact { run, name: name.to_owned(), bytes, expired: false });
     }
 
-    pub fn end(&self, run: i64, conclusion: &'static str) {
-        self.change_run(run, |run| run.conclusion = Some(conclusion));
+    pub fn run_event(&self, run: i64, action: &str) {
         let (repository, body) = {
             let hub = self.hub();
             (hub.runs[&run].repository, hub.run_json(run))
         };
-        self.event("workflow_run", repository, json!({ "action": "completed", "workflow_run": body }));
+        self.event("workflow_run", repository, json!({ "action": action, "workflow_run": body }));
+    }
+
+    pub fn end(&self, run: i64, conclusion: &'static str) {
+        self.change_run(run, |run| run.conclusion = Some(conclusion));
+        self.run_event(run, "completed");
+    }
+
+    /// Runs all jobs again, which hides the artifacts of the attempt before.
+    pub fn rerun(&self, run: i64) {
+        self.change_run(run, |run| (run.attempt, run.conclusion) = (run.attempt + 1, None));
+        self.hub().artifacts.retain(|_, artifact| artifact.run != run);
+        self.run_event(run, "in_progress");
+    }
+
+    /// Uploads the built files whose paths start with `file`.
+    pub fn upload_part(&self, run: i64, name: &str, file: &str) {
+        self.upload(
+            run,
+            name,
+            zipped(&self.built(run).into_iter().filter(|(path, _)| path.starts_with(file)).collect()),
+        );
+    }
+
+    /// The artifact states the commit that the run checked out.
+    pub fn finish_stating(&self, run: i64) {
+        let mut files = self.built(run);
+        files.insert("stackseam-commit".to_owned(), self.hub().runs[&run].built.clone());
+        self.upload(run, "templates", zipped(&files));
+        self.end(run, "success");
     }
 
     pub fn finish(&self, run: i64) {
@@ -280,13 +342,14 @@ impl World {
         self.hub().checks.iter().filter(|check| check.fields["head_sha"] == sha).cloned().collect()
     }
 
-    /// The one check of a pull request's head, once the App is idle.
+    /// The newest check of a pull request's head, once the App is idle. Only the need to be pending again excuses a second.
     #[track_caller]
     pub fn check(&self, pull: i64) -> Check {
         let head = self.hub().head(pull);
-        let checks = self.checks_at(&head);
-        assert_eq!(checks.len(), 1, "{checks:#?}");
-        checks[0].clone()
+        let mut checks = self.checks_at(&head);
+        checks.retain(|check| check.fields["external_id"] == format!("pull-{pull}"));
+        assert!(checks.windows(2).all(|pair| !pair[0].conclusions.is_empty() && pair[1].began_pending), "{checks:#?}");
+        checks.pop().expect("a check")
     }
 
     /// Asserts the check's state, and that it mentions each of the words.

@@ -1,6 +1,7 @@
 //! The fake's endpoints. Lists come two items to a page, so that every caller's paging is exercised.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use axum::Json;
@@ -11,7 +12,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine;
 use serde_json::{Value, json};
 
-use super::{BOT, Check, Fault, GitHub, Hub, Kind, MAINTAINER, Post};
+use super::{BOT, Check, Fault, GitHub, Hub, Kind, MAINTAINER, Post, Tree};
 use crate::server::SECRET;
 
 pub const PREFIX: &str = "/api/v3";
@@ -27,6 +28,12 @@ struct Call {
 impl Call {
     fn wants(&self, name: &str, value: &str) -> bool {
         self.query.get(name).is_none_or(|wanted| wanted == value)
+    }
+
+    /// The App that signed the request, unless it comes with an installation's token.
+    fn app_id(&self) -> Option<i64> {
+        let claims = base64::prelude::BASE64_URL_SAFE_NO_PAD.decode(self.token.split('.').nth(1)?).ok()?;
+        serde_json::from_slice::<Value>(&claims).ok()?["iss"].to_string().trim_matches('"').parse().ok()
     }
 
     /// For a list that its caller reads only the start of, `size` is large.
@@ -83,12 +90,21 @@ pub async fn answer(
     let call = Call { method, path, query, token, body: serde_json::from_slice(&body).unwrap_or_default() };
     let mut hub = github.hub();
     hub.requests.push(line.clone());
+    if hub.outage.is_some_and(|start| line.starts_with(start)) {
+        return refusal(503, "An outage");
+    } else if call.app_id().is_some_and(|id| id != hub.app_id) {
+        return refusal(404, "Integration not found");
+    }
     let fault = hub.faults.iter().position(|(start, end, _)| line.starts_with(start) && line.ends_with(end));
     let fault = fault.map(|place| hub.faults.remove(place).2);
     match fault {
         Some(Fault::Status(status)) => return refusal(status, "A fault"),
         Some(Fault::RateLimit) => {
             return ([("retry-after", "3000")], refusal(403, "A secondary rate limit")).into_response();
+        }
+        Some(Fault::TooQuick) => {
+            let body = json!({ "message": "Unprocessable Entity", "errors": ["was submitted too quickly"] });
+            return (StatusCode::UNPROCESSABLE_ENTITY, Json(body)).into_response();
         }
         _ => {}
     }
@@ -126,13 +142,38 @@ fn route(github: &GitHub, hub: &mut Hub, call: &Call) -> Option<Response> {
                 repository.full_name == format!("{owner}/{name}") && Some(repository.installation) == installation
             };
             let id = *hub.repositories.iter().find(|(_, repository)| visible(repository))?.0;
-            read_code(hub, id, call, rest)
+            list_folder(hub, call, rest)
+                .or_else(|| read_code(hub, id, call, rest))
                 .or_else(|| actions(hub, id, call, rest))
                 .or_else(|| checks(hub, call, rest))
                 .or_else(|| pulls(hub, id, call, rest))
         }
         _ => None,
     }
+}
+
+fn entry(path: &str, mode: &str, content: &impl Hash) -> Value {
+    let mut hasher = DefaultHasher::new();
+    content.hash(&mut hasher);
+    json!({ "path": path, "mode": mode, "sha": format!("{:040x}", hasher.finish()) })
+}
+
+fn list_folder(hub: &mut Hub, call: &Call, steps: &[&str]) -> Option<Response> {
+    let (["git", "trees", sha], None) = (steps, call.query.get("recursive")) else { return None };
+    let (mut entries, mut folders) = (Vec::new(), BTreeMap::<String, Tree>::new());
+    for (path, text) in hub.commits.get(*sha).map(|commit| &commit.tree).or(hub.folders.get(*sha))? {
+        match path.split_once('/') {
+            Some((name, rest)) => {
+                drop(folders.entry(name.to_owned()).or_default().insert(rest.to_owned(), text.clone()))
+            }
+            None => entries.push(entry(path, "100644", text)),
+        }
+    }
+    for (name, folder) in folders {
+        entries.push(entry(&name, "040000", &folder));
+        hub.folders.insert(entries.last()?["sha"].as_str()?.to_owned(), folder);
+    }
+    ok(json!({ "tree": entries }))
 }
 
 fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
@@ -152,9 +193,9 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
             let text = commit(&call.query["ref"])?.tree.get(&path.join("/"))?;
             ok(json!({ "encoding": "base64", "content": base64::prelude::BASE64_STANDARD.encode(text) }))
         }
-        ["git", "trees", name] => {
-            ok(json!({ "tree": commit(name)?.tree.keys().map(|path| json!({ "path": path })).collect::<Vec<_>>() }))
-        }
+        ["git", "trees", name] => ok(
+            json!({ "tree": Value::from_iter(commit(name)?.tree.iter().map(|(path, text)| entry(path, "100644", text))) }),
+        ),
         ["git", "commits", sha] => {
             ok(json!({ "parents": commit(sha)?.parents.iter().map(|sha| json!({ "sha": sha })).collect::<Vec<_>>() }))
         }
@@ -173,10 +214,19 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
 }
 
 fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
+    let artifact_json = |(id, artifact): (&i64, &super::Artifact)| {
+        let run = &hub.runs[&artifact.run];
+        json!({
+            "id": id, "name": artifact.name, "size_in_bytes": artifact.bytes.len(), "expired": artifact.expired,
+            "created_at": run.created_at,
+            "workflow_run": { "id": artifact.run, "head_repository_id": run.head_repository, "head_branch": run.branch, "head_sha": run.sha },
+        })
+    };
     match steps {
         ["actions", "runs"] => {
-            let runs = hub.runs.iter().rev().filter(|(_, run)| {
+            let runs = hub.runs.iter().rev().filter(|(number, run)| {
                 run.repository == id
+                    && hub.last_listed_run.is_none_or(|last| **number <= last)
                     && call.wants("head_sha", &run.sha)
                     && call.wants("branch", &run.branch)
                     && call.wants("event", run.event)
@@ -189,10 +239,11 @@ fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> 
         }
         ["actions", "runs", run, "artifacts"] => {
             let own = hub.artifacts.iter().filter(|(_, artifact)| artifact.run.to_string() == *run);
-            let rows = own.map(
-                |(id, artifact)| json!({ "id": id, "name": artifact.name, "size_in_bytes": artifact.bytes.len(), "expired": artifact.expired }),
-            );
-            call.paged("artifacts", 2, rows)
+            call.paged("artifacts", 2, own.map(artifact_json))
+        }
+        ["actions", "artifacts"] => {
+            let own = hub.artifacts.iter().rev().filter(|(_, artifact)| hub.runs[&artifact.run].repository == id);
+            call.paged("artifacts", 100, own.map(artifact_json))
         }
         ["actions", "artifacts", id, "zip"] => Some(if hub.artifacts.get(&id.parse().ok()?)?.expired {
             refusal(410, "Artifact has expired")
@@ -210,15 +261,21 @@ fn checks(hub: &mut Hub, call: &Call, steps: &[&str]) -> Option<Response> {
             return call.paged(
                 "check_runs",
                 2,
-                own.map(|check| json!({ "id": check.id, "external_id": check.fields["external_id"] })),
+                own.map(|check| json!({ "id": check.id, "external_id": check.fields["external_id"], "conclusion": check.fields["conclusion"] })),
             );
         }
         ("GET", ["check-runs", id, "annotations"]) => {
             return call.paged("", 2, hub.checks.iter().find(|check| check.id.to_string() == *id)?.annotations.clone());
         }
         ("POST", ["check-runs"]) => {
-            let id = hub.new_id();
-            hub.checks.push(Check { id, fields: json!({}), annotations: Vec::new(), conclusions: Vec::new() });
+            let (id, began_pending) = (hub.new_id(), call.body["status"] != "completed");
+            hub.checks.push(Check {
+                id,
+                fields: json!({}),
+                annotations: Vec::new(),
+                conclusions: Vec::new(),
+                began_pending,
+            });
             id
         }
         ("PATCH", ["check-runs", id]) => id.parse().ok()?,
@@ -226,6 +283,10 @@ fn checks(hub: &mut Hub, call: &Call, steps: &[&str]) -> Option<Response> {
     };
     let check = hub.checks.iter_mut().find(|check| check.id == id)?;
     check.fields.as_object_mut()?.extend(call.body.as_object()?.clone());
+    if !check.conclusions.is_empty() {
+        // A completed check run cannot return to pending.
+        check.fields["status"] = json!("completed");
+    }
     check.annotations.extend(call.body["output"]["annotations"].as_array().cloned().unwrap_or_default());
     check.conclusions.extend(call.body["conclusion"].as_str().map(str::to_owned));
     ok(json!({ "id": id }))

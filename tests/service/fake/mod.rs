@@ -27,8 +27,15 @@ pub struct Repository {
     pub installation: i64,
     pub full_name: String,
     pub private: bool,
+    pub default_branch: &'static str,
     /// A branch, its new tip, and when.
     pub pushes: Vec<(String, String, DateTime<Utc>)>,
+}
+
+impl Repository {
+    pub fn new(installation: i64, full_name: &str, private: bool) -> Self {
+        Self { installation, full_name: full_name.to_owned(), private, default_branch: "main", pushes: Vec::new() }
+    }
 }
 
 pub struct Pull {
@@ -37,6 +44,7 @@ pub struct Pull {
     pub branch: String,
     pub base: String,
     pub open: bool,
+    pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
 }
 
@@ -70,6 +78,7 @@ pub struct Check {
     pub annotations: Vec<Value>,
     /// Every conclusion that it has shown.
     pub conclusions: Vec<String>,
+    pub began_pending: bool,
 }
 
 impl Check {
@@ -114,6 +123,8 @@ pub enum Fault {
     /// The request takes effect, and the answer is a 502.
     LostAnswer,
     RateLimit,
+    /// A 422 that says "was submitted too quickly".
+    TooQuick,
 }
 
 #[derive(Default)]
@@ -124,9 +135,13 @@ pub struct Hub {
     pub api_url: String,
     pub blob_url: String,
     pub app_address: String,
+    /// Any other App id gets a 404.
+    pub app_id: i64,
     pub installations: BTreeSet<i64>,
     pub repositories: BTreeMap<i64, Repository>,
     pub commits: BTreeMap<String, Commit>,
+    /// The folders that listings have named, by their hashes.
+    folders: BTreeMap<String, Tree>,
     /// By number, which is unique across repositories here.
     pub pulls: BTreeMap<i64, Pull>,
     pub runs: BTreeMap<i64, Run>,
@@ -139,6 +154,10 @@ pub struct Hub {
     pub requests: Vec<String>,
     pub downloads_stall: bool,
     pub keeps_no_activity: bool,
+    /// The lists of runs lack those with a higher id.
+    pub last_listed_run: Option<i64>,
+    /// Every request whose "METHOD /path" has this start gets a 503.
+    pub outage: Option<&'static str>,
     pub people: people::People,
 }
 
@@ -168,8 +187,12 @@ impl Hub {
 
     /// A commit and its ancestors, newest first.
     pub fn history(&self, sha: &str) -> Vec<String> {
-        let mut all: BTreeSet<_> = self.commits[sha].parents.iter().flat_map(|parent| self.history(parent)).collect();
-        all.insert(sha.to_owned());
+        let (mut all, mut next) = (BTreeSet::new(), vec![sha]);
+        while let Some(sha) = next.pop() {
+            if all.insert(sha.to_owned()) {
+                next.extend(self.commits[sha].parents.iter().map(String::as_str));
+            }
+        }
         all.into_iter().rev().collect()
     }
 
@@ -194,14 +217,14 @@ impl Hub {
     pub fn repository_json(&self, id: i64) -> Value {
         let repository = &self.repositories[&id];
         let owner = json!({ "login": repository.full_name.split('/').next(), "type": "Organization" });
-        json!({ "id": id, "full_name": repository.full_name, "private": repository.private, "default_branch": "main", "owner": owner })
+        json!({ "id": id, "full_name": repository.full_name, "private": repository.private, "default_branch": repository.default_branch, "owner": owner })
     }
 
     pub fn pull_json(&self, number: i64) -> Value {
         let pull = &self.pulls[&number];
         json!({
             "number": number, "title": "A change", "state": if pull.open { "open" } else { "closed" },
-            "user": { "login": "author" }, "updated_at": pull.updated_at,
+            "user": { "login": "author" }, "created_at": pull.created_at, "updated_at": pull.updated_at,
             "head": { "sha": self.head(number), "ref": pull.branch, "repo": self.repository_json(pull.head_repository) },
             "base": { "ref": pull.base, "repo": self.repository_json(pull.repository) },
         })
@@ -225,6 +248,7 @@ impl GitHub {
     /// Serves at Enterprise Server's kind of address, and blobs from another origin.
     pub fn start() -> Self {
         let github = Self::default();
+        github.hub().app_id = 1;
         let serve = |router: axum::Router<Self>| {
             let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
             let url = format!("http://{}", listener.local_addr().unwrap());

@@ -25,6 +25,7 @@ pub struct People {
     pub manifest: Value,
     /// The permissions that installations have accepted, where they lag behind.
     pub accepted: Option<Value>,
+    pub app_owner: Value,
     /// Each works once, and stands for a login or for the App.
     codes: BTreeMap<String, String>,
 }
@@ -32,7 +33,15 @@ pub struct People {
 impl Default for People {
     fn default() -> Self {
         let manifest = json!({ "default_permissions": {}, "default_events": [] });
-        Self { access: BTreeMap::new(), browsing: String::new(), manifest, accepted: None, codes: BTreeMap::new() }
+        let app_owner = json!({ "login": "acme", "type": "Organization" });
+        Self {
+            access: BTreeMap::new(),
+            browsing: String::new(),
+            manifest,
+            accepted: None,
+            app_owner,
+            codes: BTreeMap::new(),
+        }
     }
 }
 
@@ -45,7 +54,7 @@ impl Hub {
         let manifest = &self.people.manifest;
         json!({
             "slug": "stackseam", "html_url": format!("{}/github-apps/stackseam", self.web_url()), "client_id": CLIENT_ID,
-            "owner": { "login": "acme", "type": "Organization" },
+            "owner": self.people.app_owner,
             "permissions": manifest["default_permissions"], "events": manifest["default_events"],
         })
     }

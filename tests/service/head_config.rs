@@ -1,0 +1,80 @@
+//! The head's config describes its stacks, and excuses nothing.
+
+use crate::fake::MAINTAINER;
+use crate::organization::{consumer, removal};
+use crate::templates::{CONFIG, Files, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, safe, unrelated};
+use crate::waivers::press;
+use crate::world::World;
+
+fn both() -> String {
+    placed("network.yaml", "prod-network") + &placed("shop.yaml", "prod-shop").replace("stacks:\n", "")
+}
+
+fn configured(files: Files, config: &str) -> Files {
+    [files, vec![(CONFIG, config.to_owned())]].concat()
+}
+
+fn rearrangements() -> [String; 6] {
+    [
+        both().replace("111111111111", "222222222222"),
+        both().replacen("eu-west-1", "us-east-1", 1),
+        both().replace("prod-", "next-"),
+        placed("shop.yaml", "prod-shop"),
+        placed("network.yaml", "prod-network"),
+        String::new(),
+    ]
+}
+
+#[test]
+fn no_config_of_the_heads_excuses_a_dropped_export() {
+    let world = World::new();
+    let repository = world.project(configured(base(), &both()));
+    let policies = ["rules: { export-removed: off }\n", "artifacts: [none]\n"].map(|policy| both() + policy);
+    for config in rearrangements().into_iter().chain(policies) {
+        let check = world.check(world.propose(repository, configured(removal(), &config)));
+        assert!(check.state() == "failure" && check.text().contains(TOPIC), "{config}\n{}", check.text());
+    }
+}
+
+#[test]
+fn a_config_that_only_describes_the_stacks_anew_passes() {
+    let world = World::new();
+    let repository = world.project(configured(base(), &both()));
+    for config in rearrangements() {
+        let check = world.check(world.propose(repository, configured(safe(), &config)));
+        assert_eq!(check.state(), "success", "{config}\n{}", check.text());
+    }
+}
+
+#[test]
+fn a_true_move_is_waived() {
+    let world = World::new();
+    let repository = world.project(configured(base(), &both()));
+    let moved = vec![(NETWORK, exporter(&["next-Arn"])), (SHOP, importer(&["next-Arn"]))];
+    let pull = world.propose(repository, configured(moved, &both().replace("111111111111", "222222222222")));
+    world.expect(pull, "failure", &["If they truly move"]);
+    press(&world, pull, MAINTAINER);
+    world.expect(pull, "success", &["Waived"]);
+}
+
+#[test]
+fn breaking_the_config_fails_and_mending_it_does_not() {
+    let world = World::new();
+    let repository = world.project(configured(base(), "unreviewed: failure"));
+    world.expect(world.propose(repository, configured(safe(), "stacks: [")), "failure", &["config could not be read"]);
+    world.push(repository, configured(Vec::new(), "stacks: ["));
+    world.expect(world.propose(repository, unrelated("a change")), "failure", &["target branch's config"]);
+    world.expect(world.propose(repository, configured(Vec::new(), "")), "neutral", &["target branch's config"]);
+}
+
+#[test]
+fn stating_an_account_and_a_region_drops_no_export() {
+    let world = World::new();
+    let repository = world.project(vec![(NETWORK, exporter(&[TOPIC]))]);
+    let imports = world.propose(consumer(&world, "acme/shop", true, &[]), vec![(SHOP, importer(&[TOPIC]))]);
+    let states = world.propose(repository, vec![(CONFIG, placed("network.yaml", "network"))]);
+    for pull in [imports, states] {
+        let text = world.expect(pull, "success", &[]).text();
+        assert!(!text.contains("export-clash"), "{text}");
+    }
+}
