@@ -14,11 +14,14 @@ use super::shutdown::Shutdown;
 use super::store::Store;
 use super::{http, jobs};
 
+/// In an unoptimized build, a review's nested futures need more than the usual 2 MiB.
+const STACK_BYTES: usize = 8 << 20;
+
 /// Runs the App until SIGTERM or SIGINT.
 pub fn serve() -> Result<()> {
     let settings = Settings::from_env()?;
     start_logging(&settings)?;
-    tokio::runtime::Runtime::new()?.block_on(async {
+    tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build()?.block_on(async {
         let shutdown = Shutdown::on_signal()?;
         let listener = TcpListener::bind(&settings.listen).await;
         let listener = listener.with_context(|| format!("cannot listen on {} (STACKSEAM_LISTEN)", settings.listen))?;

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::browser::{Browser, OAUTH};
 use crate::fake::Fault;
 use crate::organization::{consumer, never_shown, producer, removal};
-use crate::templates::{SHOP, TOPIC, base, importer, rename, safe, unrelated};
+use crate::templates::{TOPIC, base, both_placed, configured, rename, safe, unrelated};
 use crate::world::World;
 
 const NO_GRACE: (&str, &str) = ("STACKSEAM_GRACE_DAYS", "0");
@@ -119,7 +119,7 @@ fn a_transfer_posts_nothing_twice_and_shows_nothing_of_the_former_installation()
     let world = World::with(&OAUTH);
     let other = world.repository("globex/site", true);
     let (network, shop) = (producer(&world, true), consumer(&world, "acme/shop", true, &[TOPIC]));
-    world.land(network, vec![(SHOP, importer(&[TOPIC]))]);
+    world.land(network, configured(base(), &both_placed()));
     let pull = world.propose(network, removal());
     let review = world.expect(pull, "failure", &["acme/shop"]).fields["details_url"].as_str().unwrap().to_owned();
     let posts = |world: &World| world.posts(pull).iter().map(|post| post.id).collect::<Vec<_>>();

@@ -2,23 +2,17 @@
 
 use crate::fake::MAINTAINER;
 use crate::organization::{consumer, removal};
-use crate::templates::{CONFIG, Files, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, safe, unrelated};
+use crate::templates::{
+    CONFIG, NETWORK, SHOP, TOPIC, base, both_placed, configured, exporter, importer, placed, safe, unrelated,
+};
 use crate::waivers::press;
 use crate::world::World;
 
-fn both() -> String {
-    placed("network.yaml", "prod-network") + &placed("shop.yaml", "prod-shop").replace("stacks:\n", "")
-}
-
-fn configured(files: Files, config: &str) -> Files {
-    [files, vec![(CONFIG, config.to_owned())]].concat()
-}
-
 fn rearrangements() -> [String; 6] {
     [
-        both().replace("111111111111", "222222222222"),
-        both().replacen("eu-west-1", "us-east-1", 1),
-        both().replace("prod-", "next-"),
+        both_placed().replace("111111111111", "222222222222"),
+        both_placed().replace("eu-west-1", "us-east-1"),
+        both_placed().replace("prod-", "next-"),
         placed("shop.yaml", "prod-shop"),
         placed("network.yaml", "prod-network"),
         String::new(),
@@ -28,8 +22,8 @@ fn rearrangements() -> [String; 6] {
 #[test]
 fn no_config_of_the_heads_excuses_a_dropped_export() {
     let world = World::new();
-    let repository = world.project(configured(base(), &both()));
-    let policies = ["rules: { export-removed: off }\n", "artifacts: [none]\n"].map(|policy| both() + policy);
+    let repository = world.project(configured(base(), &both_placed()));
+    let policies = ["rules: { export-removed: off }\n", "artifacts: [none]\n"].map(|policy| both_placed() + policy);
     for config in rearrangements().into_iter().chain(policies) {
         let check = world.check(world.propose(repository, configured(removal(), &config)));
         assert!(check.state() == "failure" && check.text().contains(TOPIC), "{config}\n{}", check.text());
@@ -39,7 +33,7 @@ fn no_config_of_the_heads_excuses_a_dropped_export() {
 #[test]
 fn a_config_that_only_describes_the_stacks_anew_passes() {
     let world = World::new();
-    let repository = world.project(configured(base(), &both()));
+    let repository = world.project(configured(base(), &both_placed()));
     for config in rearrangements() {
         let check = world.check(world.propose(repository, configured(safe(), &config)));
         assert_eq!(check.state(), "success", "{config}\n{}", check.text());
@@ -49,9 +43,9 @@ fn a_config_that_only_describes_the_stacks_anew_passes() {
 #[test]
 fn a_true_move_is_waived() {
     let world = World::new();
-    let repository = world.project(configured(base(), &both()));
+    let repository = world.project(configured(base(), &both_placed()));
     let moved = vec![(NETWORK, exporter(&["next-Arn"])), (SHOP, importer(&["next-Arn"]))];
-    let pull = world.propose(repository, configured(moved, &both().replace("111111111111", "222222222222")));
+    let pull = world.propose(repository, configured(moved, &both_placed().replace("111111111111", "222222222222")));
     world.expect(pull, "failure", &["If they truly move"]);
     press(&world, pull, MAINTAINER);
     world.expect(pull, "success", &["Waived"]);

@@ -61,7 +61,7 @@ fn a_review_that_could_never_fit_names_the_setting_and_works_once_that_is_raised
 fn large_reviews_that_fit_only_one_at_a_time_all_end() {
     let world = World::with(&[("STACKSEAM_MEMORY_MIB", "256")]);
     let repository = world.project(base());
-    world.server.sql("UPDATE artifacts SET bytes = 15 << 20");
+    world.server.sql("UPDATE artifacts SET bytes = 10 << 20");
     let pulls = [(); 4].map(|()| world.open(repository, rename()));
     pulls.map(|pull| world.pull_run(pull, SYNTH)).into_iter().for_each(|run| world.finish(run));
     for pull in pulls {

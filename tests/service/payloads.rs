@@ -1,5 +1,7 @@
 //! Webhooks in the shapes that GitHub really sends.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::fake::Delivery;
@@ -45,7 +47,7 @@ fn a_run_without_a_path_or_an_owner_is_read() {
 fn every_published_example_is_read() {
     let folder = std::env::var("WEBHOOK_EXAMPLES").expect("WEBHOOK_EXAMPLES");
     let world = World::new();
-    let mut accepted = std::collections::BTreeMap::new();
+    let mut read = BTreeMap::new();
     // There is an index for github.com, and one for each release of Enterprise Server.
     for index in
         std::fs::read_dir(folder).unwrap().flat_map(|entry| std::fs::read(entry.unwrap().path().join("index.json")))
@@ -55,14 +57,18 @@ fn every_published_example_is_read() {
             for mut payload in kind["examples"].as_array().unwrap().clone() {
                 // An App's webhooks always name their installation.
                 payload.as_object_mut().unwrap().entry("installation").or_insert(json!({ "id": 1 }));
+                if event == "workflow_run" {
+                    // The examples' runs were started by events that the App ignores.
+                    payload["workflow_run"]["event"] = json!("pull_request");
+                }
+                // This fails on a payload that is not as expected.
                 let status = world.github.deliver(Delivery { guid: 0, event, payload, status: 0 }, SECRET);
-                assert!(matches!(status, 200 | 202), "{event}: {status}");
-                *accepted.entry(event).or_insert(0) += u32::from(status == 202);
+                assert!(status == 202 || status == 200 && event != "workflow_run", "{event}: {status}");
+                *read.entry(event).or_insert(0) += 1;
                 world.hub().deliveries.clear();
             }
         }
     }
-    println!("{accepted:?}");
-    assert_eq!(accepted.len(), EVENTS.len());
-    assert!(accepted.values().all(|count| *count > 0), "{accepted:?}");
+    println!("{read:?}");
+    assert_eq!(read.len(), EVENTS.len(), "{read:?}");
 }

@@ -85,7 +85,7 @@ fn bad_input_is_named_and_never_passes() {
     let pull = world.propose(repository, vec![(NETWORK, "Resources:\n  A:\n    Type: [AWS::SNS::Topic\n".to_owned())]);
     world.expect(pull, "neutral", &["network.yaml:"]);
     let pull = world.propose(repository, vec![(CONFIG, "\nrulez: {}\n".to_owned())]);
-    world.expect(pull, "neutral", &["stackseam.yml:2", "rulez"]);
+    world.expect(pull, "failure", &["stackseam.yml:2", "rulez"]);
 
     let uploads = [
         (b"PK\x03\x04 cut short".to_vec(), "damaged"),

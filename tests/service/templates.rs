@@ -35,6 +35,15 @@ pub fn placed(template: &str, stack: &str) -> String {
     format!("stacks:\n  - {{ template: {template}, name: {stack}, account: \"111111111111\", region: eu-west-1 }}\n")
 }
 
+/// A config that places both stacks of `project`.
+pub fn both_placed() -> String {
+    placed("network.yaml", "prod-network") + &placed("shop.yaml", "prod-shop").replace("stacks:\n", "")
+}
+
+pub fn configured(files: Files, config: &str) -> Files {
+    [files, vec![(CONFIG, config.to_owned())]].concat()
+}
+
 pub fn project(exports: &[&str], imports: &[&str]) -> Files {
     vec![(NETWORK, exporter(exports)), (SHOP, importer(imports))]
 }

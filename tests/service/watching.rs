@@ -1,7 +1,9 @@
 //! A verdict follows what lands after it, whether or not it had a finding.
 
 use crate::organization::{consumer, producer, removal};
-use crate::templates::{CONFIG, Files, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, project, unrelated};
+use crate::templates::{
+    CONFIG, Files, NETWORK, SHOP, TOPIC, base, both_placed, configured, exporter, importer, project, unrelated,
+};
 use crate::world::World;
 
 const PARAMETER: &str = "Resources:
@@ -13,8 +15,7 @@ const READER: &str = "Resources:
 ";
 
 fn with_places(files: Files) -> Files {
-    let config = placed("network.yaml", "network") + &placed("shop.yaml", "shop").replace("stacks:\n", "");
-    [files, vec![(CONFIG, config)]].concat()
+    configured(files, &both_placed())
 }
 
 #[test]
@@ -92,7 +93,7 @@ fn a_new_export_fails_once_another_repository_takes_its_name() {
 #[test]
 fn a_config_that_lands_without_a_build_applies_to_what_is_open() {
     let world = World::new();
-    let repository = world.project([base(), vec![(CONFIG, "rules: { export-removed: off }".to_owned())]].concat());
+    let repository = world.project(configured(base(), "rules: { export-removed: off }"));
     let pull = world.propose(repository, removal());
     world.expect(pull, "success", &[]);
     world.push(repository, vec![(CONFIG, String::new())]);

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::fake::Tree;
 use crate::templates::{
-    CONFIG, Files, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, project, rename, safe, unrelated,
+    CONFIG, Files, NETWORK, SHOP, TOPIC, base, both_placed, exporter, importer, project, rename, safe, unrelated,
 };
 use crate::world::{SYNTH, World, zipped};
 
@@ -92,8 +92,7 @@ fn a_renamed_workflow_is_known_by_its_stacks() {
 
 #[test]
 fn a_stack_that_two_workflows_build_is_one_stack() {
-    let config = placed("network.yaml", "network") + &placed("shop.yaml", "shop").replace("stacks:\n", "");
-    for config in [vec![], vec![(CONFIG, config)]] {
+    for config in [vec![], vec![(CONFIG, both_placed())]] {
         let world = World::new();
         let repository = world.repository("acme/platform", true);
         world.commit(repository, "main", with_workflows([base(), config].concat()));

@@ -193,6 +193,9 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
             let text = commit(&call.query["ref"])?.tree.get(&path.join("/"))?;
             ok(json!({ "encoding": "base64", "content": base64::prelude::BASE64_STANDARD.encode(text) }))
         }
+        ["git", "trees", _] if hub.repositories[&id].pushes.is_empty() => {
+            Some(refusal(409, "Git Repository is empty."))
+        }
         ["git", "trees", name] => ok(
             json!({ "tree": Value::from_iter(commit(name)?.tree.iter().map(|(path, text)| entry(path, "100644", text))) }),
         ),

@@ -124,7 +124,17 @@ async fn find_templates(
         cause,
         stand_in: snapshot.as_ref().map(|snapshot| snapshot.sha.clone()),
     }));
-    Ok(snapshot.map(|snapshot| Base { commit, snapshot, layer }))
+    Ok(snapshot.map(|snapshot| Base { commit, snapshot: without_retired(snapshot, policy), layer }))
+}
+
+/// The target may have retired an artifact since the base, and the head's namesake is left out then too. If it wants none
+/// of them, it has only changed their names.
+fn without_retired(mut base: Snapshot, policy: &Config) -> Snapshot {
+    let is_wanted = |artifact: &StoredArtifact| policy.wants_artifact(&artifact.name);
+    if base.artifacts.iter().any(is_wanted) {
+        base.artifacts.retain(is_wanted);
+    }
+    base
 }
 
 fn new_artifacts(base: &Snapshot, head: &[StoredArtifact]) -> Option<Remark> {
