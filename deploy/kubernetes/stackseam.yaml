@@ -37,6 +37,9 @@ spec:
           envFrom:
             - secretRef:
                 name: stackseam
+          env:
+            # It is a little below the container's limit.
+            - { name: STACKSEAM_MEMORY_MIB, value: "1900" }
           ports:
             - name: http
               containerPort: 3000
