@@ -2,7 +2,7 @@
 
 -- The App that GitHub last confirmed the installation to. Another App cannot tell whether it has ended.
 ALTER TABLE installations ADD app_id bigint;
--- It rises with each change to the installation's baselines, so that a review can tell whether it has missed one.
+-- It rises with each change to what the installation's reviews look up, so that a review can tell whether it has missed one.
 ALTER TABLE installations ADD index_version bigint NOT NULL DEFAULT 0;
 
 -- Since then the App has no access. Nothing of the repository is shown or counted, and after a grace period it goes.
@@ -16,6 +16,10 @@ UPDATE artifacts SET built_for = (
 );
 -- The size of the JSON and YAML files that were read from it.
 ALTER TABLE artifacts ADD bytes bigint;
+-- About how many exports and imports it has. Each takes far more memory than its text.
+ALTER TABLE artifacts ADD names bigint NOT NULL DEFAULT 0;
+-- The templates whose stacks a later artifact has taken over. Only a derived artifact, whose id is negative, has any.
+ALTER TABLE artifacts ADD moved_out text[] NOT NULL DEFAULT '{}';
 
 ALTER TABLE pulls ADD opened_at timestamptz;
 -- When the present head was pushed or the pull request opened with it. Only these surely renew GitHub's test merge.

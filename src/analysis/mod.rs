@@ -32,3 +32,5 @@ pub use error::InputError;
 pub use inventory::Inventory;
 pub use inventory::export_graph;
 pub use side::Side;
+#[cfg(feature = "service")]
+pub use side::Succession;

@@ -33,6 +33,15 @@ struct Evaluated {
     cost: usize,
 }
 
+/// Where a stack was, and where it is. An artifact is given by its workflow and its name.
+#[cfg(feature = "service")]
+pub struct Succession {
+    /// This is the path of its template in the former artifact.
+    pub path: String,
+    pub from: (String, String),
+    pub to: Option<(String, String)>,
+}
+
 impl Side {
     /// Reads cloud assemblies, folders of templates, single templates, or zips of these, and a config file.
     pub fn open<P: AsRef<Path>>(paths: &[P], config: Option<&Path>) -> Result<Self, InputError> {
@@ -54,15 +63,23 @@ impl Side {
         if self.assembly.has_templates() { Ok(()) } else { Err(InputError::no_templates(self.name.clone())) }
     }
 
-    /// Returns the workflow and the name of each of `earlier`'s artifacts that has a stack which this side has too.
+    /// Returns each stack of `earlier`, with the artifact that has it on this side.
     #[cfg(feature = "service")]
-    pub fn succeeds(&self, earlier: &Self) -> std::collections::BTreeSet<(Option<String>, String)> {
+    pub fn successions(&self, earlier: &Self) -> Vec<Succession> {
         let pairing = super::assembly::pair(earlier.assembly.roots.clone(), self.assembly.roots.clone());
+        let artifact = |root: &Root| {
+            let bundle = &root.artifact.bundle;
+            (bundle.workflow.clone().unwrap_or_default(), bundle.name.clone())
+        };
         // The head's own roots come before those that it takes over from absent artifacts.
         let own = &pairing.head[..pairing.head.len() - pairing.absent.len()];
-        let keys: foldhash::HashSet<_> = own.iter().map(|root| &root.key).collect();
-        let bundles = pairing.base.iter().filter(|root| keys.contains(&root.key)).map(|root| &root.artifact.bundle);
-        bundles.map(|bundle| (bundle.workflow.clone(), bundle.name.clone())).collect()
+        let now: HashMap<_, _> = own.iter().map(|root| (&root.key, artifact(root))).collect();
+        let succession = |root: &Root| Succession {
+            path: root.path().to_owned(),
+            from: artifact(root),
+            to: now.get(&root.key).cloned(),
+        };
+        pairing.base.iter().map(succession).collect()
     }
 
     /// The side's roots, given which guesses hold.

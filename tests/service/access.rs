@@ -154,3 +154,16 @@ fn comments_that_outlive_the_stored_data_are_not_repeated_and_are_withdrawn() {
     assert_eq!(world.posts(stays), before);
     assert!(world.posts(mended).iter().any(|post| post.body.contains("No longer reported")));
 }
+
+#[test]
+fn a_comment_that_a_transfer_withdraws_does_not_repeat_its_text() {
+    let world = World::new();
+    let other = world.repository("globex/site", true);
+    let (network, shop) = (producer(&world, true), consumer(&world, "acme/shop", true, &[TOPIC]));
+    let pull = world.propose(network, removal());
+    assert!(format!("{:?}", world.posts(pull)).contains("acme/shop"));
+    take_away(&world, network, shop);
+    give_to(&world, network, installation(&world, other));
+    world.expect(pull, "success", &[]);
+    assert!(!format!("{:?}", world.posts(pull)).contains("acme/shop"));
+}

@@ -72,3 +72,25 @@ fn stating_an_account_and_a_region_drops_no_export() {
         assert!(!text.contains("export-clash"), "{text}");
     }
 }
+
+#[test]
+fn leading_a_nested_template_astray_excuses_nothing() {
+    let world = World::new();
+    let root = "Resources:\n  Net:\n    Type: AWS::CloudFormation::Stack\n    Properties: { TemplateURL: 'https://modules.example/net.yaml' }\n";
+    let config = |folder| format!("templates: {{ 'https://modules.example/': {folder}/ }}");
+    let module = |exports| ("infra/modules/net.yaml", exporter(exports));
+    let files = vec![("infra/root.yaml", root.to_owned()), module(&[TOPIC][..]), (SHOP, importer(&[TOPIC]))];
+    let repository = world.project(configured(files, &config("modules")));
+    world.expect(world.propose(repository, configured(vec![module(&[])], &config("elsewhere"))), "failure", &[TOPIC]);
+}
+
+#[test]
+fn new_stacks_keep_their_own_accounts() {
+    let world = World::new();
+    let entry =
+        |file: &str, account| placed(file, &file[..2]).replace("stacks:\n", "").replace("111111111111", account);
+    let repository = world.project(configured(base(), &(both_placed() + &entry("gone.yaml", "111111111111"))));
+    let files = vec![("infra/dev.yaml", exporter(&[TOPIC])), ("infra/qa.yaml", exporter(&[TOPIC]))];
+    let config = both_placed() + &entry("dev.yaml", "222222222222") + &entry("qa.yaml", "333333333333");
+    world.expect(world.propose(repository, configured(files, &config)), "success", &[]);
+}

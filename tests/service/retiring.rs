@@ -4,9 +4,10 @@ use serde_json::json;
 
 use crate::organization::{consumer, producer, removal};
 use crate::templates::{
-    CONFIG, DELETED, Files, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, rename, safe, unrelated,
+    CONFIG, DELETED, Files, NETWORK, SHOP, TOPIC, base, both_placed, configured, exporter, importer, placed, project,
+    rename, safe, unrelated,
 };
-use crate::world::{SYNTH, World};
+use crate::world::{SYNTH, World, zipped};
 
 /// One workflow has a job for each stack, and only these jobs run.
 fn finish_jobs(world: &World, run: i64, stacks: &[&str]) {
@@ -25,6 +26,19 @@ fn propose_removal(world: &World, repository: i64) -> i64 {
     let pull = world.open(repository, removal());
     finish_jobs(world, world.pull_run(pull, SYNTH), &["network"]);
     pull
+}
+
+/// `main` becomes `trunk`, which starts no run.
+fn rename_default_branch(world: &World, repository: i64) {
+    {
+        let mut hub = world.hub();
+        hub.pulls.values_mut().for_each(|pull| "trunk".clone_into(&mut pull.base));
+        let renamed = hub.repositories.get_mut(&repository).unwrap();
+        renamed.default_branch = "trunk";
+        renamed.pushes.iter_mut().filter(|push| push.0 == "main").for_each(|push| "trunk".clone_into(&mut push.0));
+    }
+    world.event("repository", repository, json!({ "action": "edited" }));
+    world.settle();
 }
 
 #[test]
@@ -96,13 +110,7 @@ fn the_base_and_the_index_follow_a_renamed_default_branch() {
     let repository = world.repository("acme/platform", true);
     land_jobs(&world, repository, base(), &["network", "shop"]);
     world.expire_artifacts();
-    {
-        let mut hub = world.hub();
-        let renamed = hub.repositories.get_mut(&repository).unwrap();
-        renamed.default_branch = "trunk";
-        renamed.pushes.iter_mut().for_each(|push| "trunk".clone_into(&mut push.0));
-    }
-    world.event("repository", repository, json!({ "action": "edited" }));
+    rename_default_branch(&world, repository);
     let propose = |branch| {
         world.commit(repository, branch, removal());
         let pull = world.open_from(repository, repository, branch, "trunk");
@@ -115,4 +123,110 @@ fn the_base_and_the_index_follow_a_renamed_default_branch() {
     finish_jobs(&world, world.push_run(repository, "trunk", SYNTH), &["network"]);
     assert_eq!(world.indexed().len(), 3);
     world.expect(propose("after"), "failure", &[TOPIC]);
+}
+
+#[test]
+fn a_new_jobs_artifact_takes_the_place_of_no_skipped_one() {
+    // Another environment has the same file names, and another service the usual one.
+    for (path, name) in [("network.yaml", "templates-dev"), ("template.yaml", "templates-billing")] {
+        let world = World::new();
+        let repository = world.repository("acme/platform", true);
+        let finish = |run, name, text: String| {
+            world.upload(run, name, zipped(&[(path.to_owned(), text)].into()));
+            world.end(run, "success");
+        };
+        world.commit(repository, "main", unrelated("prod"));
+        finish(world.push_run(repository, "main", SYNTH), "templates-prod", exporter(&[TOPIC]));
+        let pull = world.open(repository, unrelated("another"));
+        finish(world.pull_run(pull, SYNTH), name, exporter(&["other-Arn"]));
+        assert!(!world.expect(pull, "success", &["counts as unchanged"]).text().contains("export-renamed"));
+        world.commit(repository, "main", unrelated("another"));
+        finish(world.push_run(repository, "main", SYNTH), name, exporter(&["other-Arn"]));
+        assert_eq!(world.indexed(), [format!("export {TOPIC}"), "export other-Arn".to_owned()]);
+    }
+}
+
+#[test]
+fn an_artifact_that_is_split_keeps_the_stacks_whose_jobs_have_not_run() {
+    for config in [String::new(), both_placed()] {
+        let world = World::new();
+        let repository = world.project(configured(project(&[TOPIC, "spare"], &[TOPIC]), &config));
+        let pull = world.open(repository, vec![(NETWORK, exporter(&["core-EventsArn", "spare"]))]);
+        finish_jobs(&world, world.pull_run(pull, SYNTH), &["network"]);
+        world.expect(pull, "failure", &[TOPIC, "counts as unchanged"]);
+
+        land_jobs(&world, repository, vec![(NETWORK, exporter(&[TOPIC]))], &["network"]);
+        assert_eq!(world.indexed(), [format!("export {TOPIC}"), format!("import {TOPIC}")]);
+        world.expect(propose_removal(&world, repository), "failure", &[TOPIC]);
+        land_jobs(&world, repository, unrelated("the shop's job runs"), &["shop"]);
+        land_jobs(&world, repository, project(&[], &[]), &["network", "shop"]);
+        assert_eq!(world.indexed(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_stack_that_joins_another_artifact_leaves_nothing_behind() {
+    let world = World::new();
+    let repository = world.repository("acme/platform", true);
+    land_jobs(&world, repository, base(), &["network", "shop"]);
+    for files in [unrelated("one job"), project(&[TOPIC], &[])] {
+        world.commit(repository, "main", files);
+        let run = world.push_run(repository, "main", SYNTH);
+        world.upload_part(run, "templates-network", "");
+        finish_jobs(&world, run, &[]);
+    }
+    assert_eq!(world.indexed(), [format!("export {TOPIC}")]);
+}
+
+#[test]
+fn renaming_a_workflow_retires_none_of_its_skipped_jobs() {
+    const RENAMED: &str = ".github/workflows/build.yml";
+    let world = World::new();
+    let repository = world.repository("acme/platform", true);
+    land_jobs(&world, repository, [base(), vec![(SYNTH, "on: push".to_owned())]].concat(), &["network", "shop"]);
+    world.commit(repository, "main", vec![(SYNTH, DELETED.to_owned()), (RENAMED, "on: push".to_owned())]);
+    for stacks in [&[][..], &["network"], &["network"]] {
+        finish_jobs(&world, world.push_run(repository, "main", RENAMED), stacks);
+        assert_eq!(world.indexed(), [format!("export {TOPIC}"), format!("import {TOPIC}")]);
+        world.commit(repository, "main", unrelated("later"));
+    }
+}
+
+#[test]
+fn a_new_branch_carries_over_what_its_first_build_skips() {
+    let world = World::new();
+    let repository = world.repository("acme/platform", true);
+    land_jobs(&world, repository, base(), &["network", "shop"]);
+    world.commit(repository, "release", unrelated("a release"));
+    finish_jobs(&world, world.push_run(repository, "release", SYNTH), &["network"]);
+    world.commit(repository, "fix", removal());
+    let pull = world.open_from(repository, repository, "fix", "release");
+    finish_jobs(&world, world.pull_run(pull, SYNTH), &["network"]);
+    world.expect(pull, "failure", &[TOPIC, "shop"]);
+}
+
+#[test]
+fn a_build_under_the_default_branchs_former_name_counts() {
+    let world = World::new();
+    let repository = world.project(base());
+    world.commit(repository, "main", project(&[TOPIC], &[]));
+    let run = world.push_run(repository, "main", SYNTH);
+    rename_default_branch(&world, repository);
+    world.finish(run);
+    world.commit(repository, "drop", removal());
+    let pull = world.open_from(repository, repository, "drop", "trunk");
+    world.finish(world.pull_run(pull, SYNTH));
+    assert_eq!(world.check(pull).conclusions, ["success"]);
+}
+
+#[test]
+fn a_pull_request_that_is_open_during_the_rename_still_follows_its_target() {
+    let world = World::new();
+    let repository = world.project(project(&[TOPIC], &[]));
+    let pull = world.propose(repository, base());
+    world.expect(pull, "success", &[]);
+    rename_default_branch(&world, repository);
+    world.commit(repository, "trunk", removal());
+    world.finish(world.push_run(repository, "trunk", SYNTH));
+    assert!(!world.expect(pull, "failure", &[TOPIC]).text().contains("Push a commit"));
 }

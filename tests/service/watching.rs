@@ -2,9 +2,9 @@
 
 use crate::organization::{consumer, producer, removal};
 use crate::templates::{
-    CONFIG, Files, NETWORK, SHOP, TOPIC, base, both_placed, configured, exporter, importer, project, unrelated,
+    CONFIG, Files, NETWORK, SHOP, TOPIC, base, both_placed, configured, exporter, importer, placed, project, unrelated,
 };
-use crate::world::World;
+use crate::world::{SYNTH, World};
 
 const PARAMETER: &str = "Resources:
   Topic: { Type: AWS::SNS::Topic }
@@ -98,4 +98,55 @@ fn a_config_that_lands_without_a_build_applies_to_what_is_open() {
     world.expect(pull, "success", &[]);
     world.push(repository, vec![(CONFIG, String::new())]);
     world.expect(pull, "failure", &[TOPIC]);
+}
+
+#[test]
+fn a_config_that_lands_without_a_build_describes_the_stored_templates() {
+    let world = World::new();
+    let (network, shop) = (producer(&world, true), world.repository("acme/shop", true));
+    world.land(shop, vec![(SHOP, importer(&[TOPIC]))]);
+    let pull = world.propose(network, removal());
+    world.expect(pull, "success", &[]);
+    world.push(shop, vec![(CONFIG, placed("shop.yaml", "till"))]);
+    world.expect(pull, "failure", &["acme/shop"]);
+}
+
+#[test]
+fn a_value_that_the_targets_config_corrected_is_not_the_pull_requests_doing() {
+    let named = "Parameters: { Env: { Type: String } }\n".to_owned() + &exporter(&["!Sub '${Env}-Arn'"]);
+    let config =
+        |value| placed("network.yaml", "network").replace(" }", &format!(", parameters: {{ Env: {value} }} }}"));
+    for is_heard in [false, true] {
+        let world = World::new();
+        let repository = world.project(configured(vec![(NETWORK, named.clone())], &config("prd")));
+        let correct = || world.push(repository, configured(Vec::new(), &config("prod")));
+        drop(if is_heard { correct() } else { world.unheard(correct) });
+        let pull = world.propose(repository, unrelated("a change"));
+        assert_eq!((world.check(pull).state(), world.posts(pull)), ("success", Vec::new()));
+    }
+}
+
+#[test]
+fn a_release_branchs_first_build_counts_as_a_change() {
+    let world = World::new();
+    let repository = world.project(with_places(project(&[TOPIC], &[])));
+    world.commit(repository, "release", unrelated("a release"));
+    world.commit(repository, "fix", base());
+    let pull = world.open_from(repository, repository, "fix", "release");
+    world.finish(world.pull_run(pull, SYNTH));
+    world.expect(pull, "success", &[]);
+    world.commit(repository, "release", removal());
+    world.finish(world.push_run(repository, "release", SYNTH));
+    world.expect(pull, "failure", &["import-unresolved"]);
+}
+
+#[test]
+fn a_removal_is_told_to_catch_up_once_its_importer_has_let_go() {
+    let world = World::new();
+    let repository = world.project(base());
+    let pull = world.propose(repository, removal());
+    world.land(repository, project(&[TOPIC], &[]));
+    world.expect(pull, "failure", &["Update this branch to have that counted"]);
+    world.amend(pull, unrelated("caught up"));
+    world.expect(pull, "success", &[]);
 }

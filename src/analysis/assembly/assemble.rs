@@ -84,7 +84,8 @@ impl Inputs {
             (guess.clone(), settled.get(guess).copied().unwrap_or_else(|| evidence.suffices()))
         };
         let rulings = Arc::new(guesses.iter().map(holds).collect());
-        let roots = [self.synthesized.clone(), under(&plain, &rulings)].concat();
+        let mut roots = [self.synthesized.clone(), under(&plain, &rulings)].concat();
+        roots.retain(|root| !root.artifact.bundle.moved_out.iter().any(|path| path == root.path()));
         check_size(&roots)?;
         Ok((roots, guesses))
     }

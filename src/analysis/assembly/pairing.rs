@@ -33,15 +33,17 @@ pub fn pair(mut base: Vec<Root>, mut head: Vec<Root>) -> Pairing {
     drop_copies(&mut head, &absent_artifacts);
     drop_without_template(&mut base, &head);
     share_deployments(&mut base, &mut head);
-    let partners = partners(&base, &head);
+    let partners = partners(&base, &head, &absent_artifacts);
     share_keys(&mut base, &head, &partners);
     let mut pairing = Pairing::default();
     for (old, new) in &partners {
         let stored = share_knowledge(&mut base[*old], &mut head[*new]);
         pairing.stored.extend((!stored.is_empty()).then(|| (head[*new].key.clone(), stored)));
     }
+    // An artifact that is split among jobs is paired with one of them, and the others may not have run.
+    let paired: HashMap<_, _> = head.iter().map(|root| (root.artifact_key, root.clone())).collect();
     for (index, root) in base.iter().enumerate() {
-        if absent_artifacts.contains(&root.artifact_key) && !partners.contains_key(&index) {
+        if !partners.contains_key(&index) && paired.get(&root.artifact_key).is_none_or(|new| !is_same_job(root, new)) {
             let source = workflow(root).map(|path| format!(" of {}", quoted(path))).unwrap_or_default();
             let artifact = quoted(&root.artifact.bundle.name) + &source;
             let reason = format!(
@@ -81,7 +83,7 @@ fn drop_without_template(base: &mut Vec<Root>, head: &[Root]) {
 }
 
 /// From an index in the base to one in the head. The surest ways to match come first.
-fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
+fn partners(base: &[Root], head: &[Root], absent_artifacts: &BTreeSet<usize>) -> BTreeMap<usize, usize> {
     let mut pairs = Pairs { base, head, partners: BTreeMap::new(), taken: BTreeSet::new() };
     let same_environment = |old: &Root, new: &Root| old.environment == new.environment;
     let may_be = |old: &Root, new: &Root| old.environment.may_be(&new.environment);
@@ -103,8 +105,10 @@ fn partners(base: &[Root], head: &[Root]) -> BTreeMap<usize, usize> {
     let stays = |old: &Root, new: &Root| same_artifact(old, new) && may_be_one_deployment(old, new);
     pairs.by(named, |old, new| stays(old, new) && same_environment(old, new));
     pairs.by(named, |old, new| stays(old, new) && may_be(old, new));
-    let has_moved =
-        |old: &Root, new: &Root| workflow(old) == workflow(new) && is_distinctive(old) || is_one_stack(old, new);
+    let has_moved = |old: &Root, new: &Root| {
+        let is_rebuilt = is_same_job(old, new) || !absent_artifacts.contains(&old.artifact_key);
+        workflow(old) == workflow(new) && is_distinctive(old) && is_rebuilt || is_one_stack(old, new)
+    };
     pairs.by(named, |old, new| same_environment(old, new) && has_moved(old, new) && may_be_one_deployment(old, new));
     // A path is only a label, so a stack may gain a name, and its file may move. A parameter file is only a guess, so
     // by now any will do.
@@ -164,16 +168,32 @@ fn same_text(one: &Root, other: &Root) -> bool {
     one.document.source.text() == other.document.source.text()
 }
 
+/// Paths on the command line are meant to be compared. Uploads with two names may come from the jobs of two services or
+/// two environments, of which a path filter has skipped one.
+fn is_same_job(old: &Root, new: &Root) -> bool {
+    workflow(old).is_none() || old.artifact.bundle.name == new.artifact.bundle.name
+}
+
 /// Whether two artifacts hold one stack. A path alone does not say so: each service may have a `template.yaml`.
 fn is_one_stack(old: &Root, new: &Root) -> bool {
     if old.name.is_some() && new.name.is_some() {
-        return old.name == new.name || old.label == new.label;
+        let may_be_there = is_same_job(old, new) || old.environment.may_be(&new.environment);
+        return (old.name == new.name || old.label == new.label) && may_be_there;
+    }
+    if !is_same_job(old, new) {
+        let share_an_export = || !export_names(old).is_disjoint(&export_names(new));
+        return old.path() == new.path() && (is_distinctive(old) && same_text(old, new) || share_an_export());
     }
     let overlap = || {
         let (old, new) = (entries(old), entries(new));
         2 * old.intersection(&new).count() > old.len().min(new.len())
     };
     same_text(old, new) || old.path() == new.path() && overlap()
+}
+
+/// Those that are written as plain text.
+fn export_names(root: &Root) -> BTreeSet<&str> {
+    root.document.section("Outputs").filter_map(|output| output.get("Export")?.text_at("Name")).collect()
 }
 
 /// Keeps one of a stack that several workflows build, as one that tests and one that deploys do. An artifact that both
@@ -233,7 +253,10 @@ fn pair_artifacts(base: &mut [Root], head: &[Root]) -> BTreeSet<usize> {
             };
             // Two paths on the command line are meant as a pair. Two uploads may be those of two jobs.
             let are_given_as_pair = old.len() == 1 && new.len() == 1 && workflow(old_roots[0]).is_none();
-            let fits = if same_workflow { same_name || are_given_as_pair || is_renamed() } else { share_a_stack() };
+            let fits = match same_workflow && is_same_job(old_roots[0], new_roots[0]) {
+                true => same_name || are_given_as_pair || is_renamed(),
+                false => share_a_stack(),
+            };
             if fits {
                 let same_file = file_name(old_name) == file_name(new_name);
                 let score = (same_workflow, same_name, same_file, shared, old_key == new_key);

@@ -24,6 +24,8 @@ pub struct Bundle {
     pub files: BTreeMap<String, Arc<Source>>,
     /// As `NamedFiles::aliases` gives them.
     pub aliases: BTreeMap<String, String>,
+    /// The stacks of these templates have since moved to another artifact, and so are none of this one's.
+    pub moved_out: Vec<String>,
 }
 
 impl Bundle {
@@ -73,7 +75,7 @@ impl Bundle {
                 files.insert(path.clone(), source);
             }
         }
-        let mut bundle = Self { name: name.to_owned(), workflow: None, folder, files, aliases: from.aliases() };
+        let mut bundle = Self { name: name.to_owned(), folder, files, aliases: from.aliases(), ..Self::default() };
         bundle.add_included_files(from, &paths.into_iter().collect(), bytes_left)?;
         Ok(bundle)
     }

@@ -81,7 +81,7 @@ pub fn cure_for_name(stack: &Stack, name: &Value) -> Option<Cure> {
 }
 
 /// An export of the base's own stacks does not count, since the head decides whether that one stays.
-pub fn is_exported_elsewhere(update: Update<'_>, import: &Import) -> Budgeted<bool> {
+fn is_exported_elsewhere(update: Update<'_>, import: &Import) -> Budgeted<bool> {
     let elsewhere = update.outside.matching(LinkKind::Export, import.name(), &import.stack).into_iter();
     elsewhere.has(|(export, _)| Ok(!update.base.exports.named(import.name())?.any(|old| export.is_of(&old.stack))))
 }

@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use super::draft::Draft;
-use super::imports::is_exported_elsewhere;
 use super::judgment::Judgment;
 use super::update::Update;
 use crate::analysis::budget::{Budgeted, BudgetedIterator};
@@ -45,7 +44,8 @@ fn imports(update: Update<'_>, dropped: &Link, judgment: &mut Judgment) -> Budge
         let exporters = update.head.exporters(&name, stack)?.into_iter();
         if update.base.has_import(stack, &name)?
             || exporters.has(|(export, _)| Ok(!update.base.has_export(&export.stack, &name)?))?
-            || is_exported_elsewhere(update, import)?
+            // The very stack that the head still has may have moved to another repository.
+            || !update.outside.matching(LinkKind::Export, &name, stack).is_empty()
         {
             continue;
         }

@@ -5,7 +5,7 @@ use chrono::Utc;
 
 use super::scope::Scope;
 use super::snapshot::{self, Assembled, NoTemplates};
-use super::{branch, sides, timeline};
+use super::{branch, carry_over, sides, timeline};
 use crate::service::ids::CommitSha;
 use crate::service::model::{Subject, Time};
 use crate::service::run::RunEvent;
@@ -95,6 +95,7 @@ pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
         return Ok(());
     };
     let is_default = snapshot.branch == scope.repository.default_branch;
+    let retires = baseline.as_ref().is_some_and(|old| carry_over::retires(old, snapshot));
     let mut links = LinkDiff { before: Links::new(), after: Links::new() };
     if is_default || scope.store.is_target(scope.id(), &snapshot.branch).await? {
         let Some(after) = links_of(scope, snapshot).await? else { return Ok(()) };
@@ -103,11 +104,17 @@ pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
             // Otherwise the timeline would show the difference between two versions as this commit's doing.
             reindex(scope).await?;
             links.before = scope.store.indexed_links(scope.id()).await?;
-        } else if let Some(baseline) = baseline.filter(|baseline| baseline.id != snapshot.id) {
-            links.before = links_of(scope, &baseline).await?.unwrap_or_default();
+        } else {
+            let before = match baseline {
+                Some(baseline) => Some(baseline).filter(|baseline| baseline.id != snapshot.id),
+                None => snapshot::branch_point(scope, &snapshot.sha).await?,
+            };
+            if let Some(before) = before {
+                links.before = links_of(scope, &before).await?.unwrap_or_default();
+            }
         }
     }
     let events = is_default.then(|| timeline::events(&links.before, &links.after));
-    let baseline = NewBaseline { snapshot, links: &links, events, pushed_at };
+    let baseline = NewBaseline { snapshot, links: &links, events, pushed_at, retires };
     scope.store.advance_baseline(scope.installation, scope.id(), baseline).await
 }

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::scope::Scope;
-use super::tree::{self, WORKFLOWS};
-use super::{runs, sides, uploads};
+use super::{runs, sides, tree, uploads};
+use crate::analysis::Succession;
 use crate::analysis::config::Config;
 use crate::service::ids::CommitSha;
 use crate::service::run::Run;
@@ -27,76 +27,91 @@ pub fn lacking(one: &[StoredArtifact], other: &[StoredArtifact]) -> Vec<StoredAr
     one.iter().filter(|artifact| !other.iter().any(|other| other.is_namesake_of(artifact))).cloned().collect()
 }
 
-/// An artifact is retired when the config no longer wants its name, when its workflow's file is deleted, or when its
-/// stacks turn up in an artifact with a new name.
+/// Whether the later snapshot has lost an artifact.
+pub fn retires(earlier: &Snapshot, later: &Snapshot) -> bool {
+    !lacking(&earlier.artifacts, &later.artifacts).is_empty()
+}
+
+/// An artifact is retired when the config no longer wants its name, when its workflow's file is deleted, or when all its
+/// stacks have turned up in other artifacts.
 pub async fn carried(scope: &Scope<'_>, earlier: &Snapshot, build: &Build<'_>) -> Result<Vec<StoredArtifact>> {
-    let mut carried = Vec::new();
+    let mut kept = Vec::new();
     for artifact in lacking(&earlier.artifacts, build.artifacts) {
-        let built_for = artifact.built_for.as_ref().unwrap_or(&earlier.sha);
-        if build.config.wants_artifact(&artifact.name) && !lost_its_workflow(scope, &artifact, built_for, build).await?
+        if build.config.wants_artifact(&artifact.name) && !is_deleted(scope, &artifact.workflow, earlier, build).await?
         {
-            carried.push(artifact);
+            kept.push(artifact);
         }
     }
-    let newcomers = lacking(build.artifacts, &earlier.artifacts);
-    let mut renamed = Vec::new();
-    for artifact in carried.iter().filter(|_| !newcomers.is_empty()) {
-        // While its workflow stays, another workflow that builds the same stacks may deploy them elsewhere.
-        if newcomers.iter().any(|new| new.workflow == artifact.workflow)
-            || !has_workflow(scope, build.sha, &artifact.workflow).await?
-        {
-            renamed.push(artifact.clone());
-        }
+    if kept.is_empty() || !has_new_files(scope, earlier, build).await? {
+        return Ok(kept);
     }
-    if !renamed.is_empty() {
-        let old = Snapshot { artifacts: renamed, ..earlier.clone() };
-        let succeeded = succeeded(scope, &old, &newcomers, build.config).await?;
-        carried.retain(|artifact| !succeeded.contains(&(Some(artifact.workflow.clone()), artifact.name.clone())));
+    let (successions, mut carried) = (successions(scope, earlier, build).await?, Vec::new());
+    for artifact in kept {
+        carried.extend(without_moved_stacks(scope, artifact, &successions, build).await?);
     }
     Ok(carried)
 }
 
-async fn has_workflow(scope: &Scope<'_>, sha: &CommitSha, workflow: &str) -> Result<bool> {
-    Ok(workflow.starts_with(WORKFLOWS) && tree::find(scope, sha, workflow).await?.is_some())
-}
-
-/// A workflow that an organization requires has no file in the repository, so the file must have been there before.
-async fn lost_its_workflow(
-    scope: &Scope<'_>,
-    artifact: &StoredArtifact,
-    built_for: &CommitSha,
-    build: &Build<'_>,
-) -> Result<bool> {
-    let workflow = &artifact.workflow;
-    if build.runs.iter().any(|run| run.workflow == *workflow)
-        || has_workflow(scope, build.sha, workflow).await?
-        || !has_workflow(scope, built_for, workflow).await?
-    {
+/// Whether a workflow's file has gone since the earlier snapshot. If another has come, it may only have been renamed. A
+/// workflow that an organization requires never had a file.
+async fn is_deleted(scope: &Scope<'_>, workflow: &str, earlier: &Snapshot, build: &Build<'_>) -> Result<bool> {
+    if build.runs.iter().any(|run| run.workflow == workflow) {
         return Ok(false);
     }
-    for run in build.runs.iter().filter(|run| run.failed() || !run.is_done()) {
-        // This may be the same workflow under a new name.
-        if !has_workflow(scope, built_for, &run.workflow).await? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    let (before, now) = (tree::workflows(scope, &earlier.sha).await?, tree::workflows(scope, build.sha).await?);
+    Ok(before.contains(workflow) && !now.contains(workflow) && now.is_subset(&before))
 }
 
-/// Returns the workflow and the name of each old artifact that has a stack in the new ones. What cannot be read has none.
-async fn succeeded(
-    scope: &Scope<'_>,
-    old: &Snapshot,
-    new: &[StoredArtifact],
-    config: &Config,
-) -> Result<BTreeSet<(Option<String>, String)>> {
-    if let Ok(_admission) = sides::admit(scope, &[new, &old.artifacts], 2).await?
-        && let Ok(old) = sides::prepare_snapshot(scope, old).await?
-        && let Ok(new) = sides::prepare(scope, new, config.clone()).await?
-    {
-        return scope.app.compute(move || new.side.succeeds(&old.side)).await;
+/// Only then can a stack have moved, which takes reading both sides to tell.
+async fn has_new_files(scope: &Scope<'_>, earlier: &Snapshot, build: &Build<'_>) -> Result<bool> {
+    for artifact in build.artifacts {
+        let Some(old) = earlier.artifacts.iter().find(|old| old.is_namesake_of(artifact)) else { return Ok(true) };
+        let before = scope.store.listing(old.id).await?;
+        if scope.store.listing(artifact.id).await?.keys().any(|path| !before.contains_key(path)) {
+            return Ok(true);
+        }
     }
-    Ok(BTreeSet::new())
+    Ok(false)
+}
+
+/// There are none if either side cannot be read.
+async fn successions(scope: &Scope<'_>, earlier: &Snapshot, build: &Build<'_>) -> Result<Vec<Succession>> {
+    if let Ok(_admission) = sides::admit(scope, &[build.artifacts, &earlier.artifacts], 2).await?
+        && let Ok(old) = sides::prepare_snapshot(scope, earlier).await?
+        && let Ok(new) = sides::prepare(scope, build.artifacts, build.config.clone()).await?
+    {
+        return scope.app.compute(move || new.side.successions(&old.side)).await;
+    }
+    Ok(Vec::new())
+}
+
+/// Returns `None` if nothing is left of the artifact.
+async fn without_moved_stacks(
+    scope: &Scope<'_>,
+    mut artifact: StoredArtifact,
+    successions: &[Succession],
+    build: &Build<'_>,
+) -> Result<Option<StoredArtifact>> {
+    let own = successions.iter().filter(|stack| stack.from.0 == artifact.workflow && stack.from.1 == artifact.name);
+    if own.clone().all(|stack| stack.to.is_none()) {
+        return Ok(Some(artifact));
+    }
+    // While its workflow stays, another workflow that builds the same stacks may deploy them elsewhere.
+    let has_workflow = tree::workflows(scope, build.sha).await?.contains(&artifact.workflow);
+    let (moved, staying): (Vec<_>, Vec<_>) =
+        own.partition(|stack| stack.to.as_ref().is_some_and(|to| to.0 == artifact.workflow || !has_workflow));
+    let is_rebuilt = moved.iter().flat_map(|stack| &stack.to).any(|to| to.1 == artifact.name);
+    if is_rebuilt || staying.is_empty() {
+        return Ok(None);
+    }
+    let staying: BTreeSet<_> = staying.iter().map(|stack| &stack.path).collect();
+    let paths: BTreeSet<_> = moved.iter().map(|stack| &stack.path).filter(|path| !staying.contains(path)).collect();
+    if paths.is_empty() {
+        return Ok(Some(artifact));
+    }
+    artifact.moved_out.extend(paths.into_iter().cloned());
+    let files = scope.store.listing(artifact.id).await?;
+    scope.store.derive_artifact(artifact, &files).await.map(Some)
 }
 
 /// Whether a commit before the snapshot's is still building an artifact that the snapshot will carry over.

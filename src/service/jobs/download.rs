@@ -51,6 +51,7 @@ async fn download(scope: &Scope<'_>, Upload { run, artifact }: &Upload<'_>, byte
         fault: None,
         built_for: Some(run.head_sha.clone()),
         bytes: None,
+        moved_out: Vec::new(),
     };
     let download = match artifact.expired {
         true => Download::Expired,
@@ -90,9 +91,10 @@ async fn store(scope: &Scope<'_>, mut stored: StoredArtifact, file: File, bytes_
         file.rewind()?;
         let read = move || {
             let mut left = allowance;
-            files::open_file(&name, None, file, &mut left).map(|bundle| (artifacts::pack(&bundle), allowance - left))
+            let bundle = files::open_file(&name, None, file, &mut left)?;
+            Ok::<_, InputError>((artifacts::pack(&bundle), artifacts::count_names(&bundle), allowance - left))
         };
-        let packed = match scope.app.compute(read).await? {
+        let (packed, names) = match scope.app.compute(read).await? {
             Err(fault) if fault.is_over_total() && allowance == bytes_left => return Ok(Err(fault)),
             Err(fault) if fault.is_over_total() && allowance == most => {
                 return Ok(Err(sides::too_large_for_memory(scope, &stored.name)));
@@ -103,13 +105,13 @@ async fn store(scope: &Scope<'_>, mut stored: StoredArtifact, file: File, bytes_
             }
             Err(fault) => {
                 stored.fault = Some(fault.to_string());
-                Vec::new()
+                (Vec::new(), 0)
             }
-            Ok((packed, bytes)) => {
+            Ok((packed, names, bytes)) => {
                 stored.bytes = Some(bytes as i64);
-                packed?
+                (packed?, names)
             }
         };
-        return scope.store.save_artifact(scope.id(), &stored, &packed).await.map(|()| Ok(stored));
+        return scope.store.save_artifact(scope.id(), &stored, &packed, names).await.map(|()| Ok(stored));
     }
 }

@@ -8,12 +8,14 @@ use crate::analysis::config::Config;
 use crate::analysis::files::Bundle;
 use crate::analysis::{InputError, Inventory, Side, limits};
 use crate::service::memory::Admission;
-use crate::service::store::artifacts::{self, StoredArtifact};
+use crate::service::store::artifacts::{self, Size, StoredArtifact};
 use crate::service::store::links::as_indexed;
 use crate::service::store::snapshots::Snapshot;
 
 /// A side that is parsed, evaluated and compared takes up to about this many times the size of its text.
 const MEMORY_PER_BYTE: u64 = 5;
+/// Each export and import takes about this many bytes on top, with its matches in other repositories.
+const MEMORY_PER_NAME: u64 = 2048;
 
 /// The outer error is the service's own, and makes the job try again. The inner one is the input's, and is final.
 pub type Reading<T> = Result<Result<T, InputError>>;
@@ -33,10 +35,11 @@ pub fn parse_config(text: Option<&[u8]>) -> Result<Config, InputError> {
 pub async fn admit<'a>(scope: &Scope<'a>, sides: &[&[StoredArtifact]], at_once: usize) -> Reading<Admission<'a>> {
     let mut sizes = Vec::new();
     for side in sides {
-        sizes.push(scope.store.bytes_of(side).await?.min(limits::SIDE_BYTES));
+        let Size { bytes, names } = scope.store.size_of(side).await?;
+        sizes.push(MEMORY_PER_BYTE * bytes.min(limits::SIDE_BYTES) + MEMORY_PER_NAME * names);
     }
     sizes.sort_unstable();
-    let mebibytes = 1 + ((MEMORY_PER_BYTE * sizes.iter().rev().take(at_once).sum::<u64>()) >> 20) as u32;
+    let mebibytes = 1 + (sizes.iter().rev().take(at_once).sum::<u64>() >> 20) as u32;
     if mebibytes > scope.app.memory.largest {
         let name = sides.iter().copied().flatten().next().map_or("", |artifact| &artifact.name);
         return Ok(Err(too_large_for_memory(scope, name)));

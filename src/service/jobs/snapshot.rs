@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::carry_over::{self, Build};
 use super::scope::Scope;
-use super::{download, runs, sides, tree, uploads};
+use super::{branch, download, runs, sides, tree, uploads};
 use crate::service::ids::CommitSha;
 use crate::service::model::Time;
 use crate::service::run::{Run, RunEvent};
@@ -30,8 +30,37 @@ pub enum NoTemplates {
 /// so has runs only on the queue's own branch.
 pub async fn own_runs(scope: &Scope<'_>, branch: &str, sha: &CommitSha, event: RunEvent) -> Result<Vec<Run>> {
     let mut runs = runs::of_commit(scope, sha).await?;
-    runs.retain(|run| run.is_from(scope.id()) && run.event == event && (!run.is_push() || run.is_on(branch)));
+    runs.retain(|run| run.is_from(scope.id()) && run.event == event);
+    // A default branch that no push has built may be another one renamed, whose runs keep the former name.
+    let is_renamed = branch == scope.repository.default_branch
+        && runs.iter().any(Run::is_push)
+        && !runs.iter().any(|run| run.is_on(branch))
+        && runs::of_pushes(scope, branch).await?.is_empty();
+    runs.retain(|run| !run.is_push() || run.is_on(branch) || is_renamed);
     Ok(runs)
+}
+
+/// Returns the default branch's snapshot that a commit of another branch started from.
+pub async fn branch_point(scope: &Scope<'_>, sha: &CommitSha) -> Result<Option<Snapshot>> {
+    let history = branch::history(scope, sha).await?;
+    scope.store.first_snapshot(scope.id(), &scope.repository.default_branch, &history).await
+}
+
+/// A branch's first build carries over from its branch point, if it uploads only a part of what the default branch does. With
+/// any other artifact it may be building for another environment.
+async fn inherited(
+    scope: &Scope<'_>,
+    branch: &str,
+    sha: &CommitSha,
+    own: &[StoredArtifact],
+) -> Result<Option<Snapshot>> {
+    let trunk = &scope.repository.default_branch;
+    let is_part =
+        |whole: &Snapshot| own.len() < whole.artifacts.len() && carry_over::lacking(own, &whole.artifacts).is_empty();
+    match scope.store.baseline(scope.id(), trunk).await? {
+        Some(baseline) if branch != trunk && is_part(&baseline) => branch_point(scope, sha).await,
+        _ => Ok(None),
+    }
 }
 
 /// Makes a commit's snapshot from its `own_runs` as they are now.
@@ -45,7 +74,7 @@ pub async fn assemble(scope: &Scope<'_>, branch: &str, sha: &CommitSha, runs: &[
     let config = sides::parse_config(text.as_deref());
     let mut artifacts = download::fetch(scope, &uploads::choose(&listed, &config.clone().unwrap_or_default())).await?;
 
-    let earlier = scope.store.snapshot_before(scope.id(), branch, sha, built_at).await?;
+    let earlier = scope.store.snapshot_before(scope.id(), branch, Some(sha), built_at).await?;
     let lacking = earlier.as_ref().map(|earlier| carry_over::lacking(&earlier.artifacts, &artifacts));
     let may_add = |run: &Run| {
         artifacts.is_empty()
@@ -64,6 +93,10 @@ pub async fn assemble(scope: &Scope<'_>, branch: &str, sha: &CommitSha, runs: &[
     let mut hidden = scope.store.snapshot(scope.id(), branch, sha).await?.map(own_artifacts).unwrap_or_default();
     hidden.retain(|artifact| runs.iter().any(|run| run.workflow == artifact.workflow));
     artifacts.extend(carry_over::lacking(&hidden, &artifacts));
+    let earlier = match earlier {
+        None => inherited(scope, branch, sha, &artifacts).await?,
+        earlier => earlier,
+    };
     if let Some(earlier) = &earlier {
         let config = config.or_else(|_| sides::parse_config(earlier.config.as_deref())).unwrap_or_default();
         let build = Build { sha, config: &config, runs, artifacts: &artifacts };
@@ -79,8 +112,8 @@ fn own_artifacts(Snapshot { sha, mut artifacts, .. }: Snapshot) -> Vec<StoredArt
     artifacts
 }
 
-/// Returns what is left of the snapshot before a commit that uploaded nothing, if that commit retires an artifact. Its
-/// time is that of the commit's own snapshot if it has one, and otherwise for the caller to set.
+/// Returns what is left of the snapshot before a commit that uploaded nothing, if that commit retires an artifact or
+/// changes the config. Its time is that of the commit's own snapshot if it has one, and otherwise for the caller to set.
 pub async fn remainder<'a>(
     scope: &Scope<'_>,
     branch: &'a str,
@@ -91,14 +124,16 @@ pub async fn remainder<'a>(
     let built_at: Option<Time> = stored.as_ref().map(|stored| stored.built_at);
     let earlier = match stored.map(own_artifacts).zip(built_at) {
         Some((own, _)) if !own.is_empty() => None,
-        Some((_, built_at)) => scope.store.snapshot_before(scope.id(), branch, sha, built_at).await?,
+        Some((_, built_at)) => scope.store.snapshot_before(scope.id(), branch, Some(sha), built_at).await?,
         None => scope.store.baseline(scope.id(), branch).await?,
     };
     let Some(earlier) = earlier.filter(|earlier| !earlier.artifacts.is_empty()) else { return Ok(None) };
-    let Ok(config) = sides::parse_config(tree::config_at(scope, sha).await?.as_deref()) else { return Ok(None) };
+    let text = tree::config_at(scope, sha).await?;
+    let Ok(config) = sides::parse_config(text.as_deref()) else { return Ok(None) };
     let artifacts = carry_over::carried(scope, &earlier, &Build { sha, config: &config, runs, artifacts: &[] }).await?;
-    let retires = artifacts.len() < earlier.artifacts.len();
-    // The templates keep the config that they were built with.
-    let (config, time) = (earlier.config, built_at.unwrap_or(earlier.built_at));
-    Ok((retires || built_at.is_some()).then_some(NewSnapshot { branch, sha, config, built_at: time, artifacts }))
+    // After a failed build, the new config may describe templates that were never uploaded.
+    let config = if runs.iter().any(Run::failed) { earlier.config.clone() } else { text };
+    let differs = artifacts.len() < earlier.artifacts.len() || config != earlier.config;
+    let remainder = NewSnapshot { branch, sha, config, built_at: built_at.unwrap_or(earlier.built_at), artifacts };
+    Ok((differs || built_at.is_some()).then_some(remainder))
 }

@@ -26,8 +26,10 @@ const LONGEST_JOB: Duration = Duration::from_secs(20 * 60);
 /// A job that was running this often when its process died is taken for the cause.
 const MOST_CRASHES: i32 = 3;
 /// A job that has used up its attempts begins anew after this long: the first for an outage, the second for a refusal.
-const AFTER_OUTAGE: TimeDelta = TimeDelta::minutes(5);
+const AFTER_OUTAGE: TimeDelta = TimeDelta::minutes(1);
 const AFTER_REFUSAL: TimeDelta = TimeDelta::hours(1);
+/// The pauses between attempts grow quickly, and a job must not be in a long one when an outage ends.
+const ATTEMPTS_IN_OUTAGE: i16 = 4;
 const AFTER_NO_ROOM: TimeDelta = TimeDelta::seconds(1);
 const CATCH_UP_EVERY: Duration = Duration::from_secs(60);
 const UPKEEP_EVERY: Duration = Duration::from_secs(6 * 3600);
@@ -74,7 +76,7 @@ impl TaskHandler for Job {
 
     async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
         let (id, attempt) = (*context.job().id(), *context.job().attempts());
-        let last = attempt >= *context.job().max_attempts();
+        let is_last = attempt >= *context.job().max_attempts();
         let span = tracing::info_span!(
             "job",
             kind = self.kind(),
@@ -86,7 +88,7 @@ impl TaskHandler for Job {
         );
         let run = async {
             let app = context.get_ext::<Arc<App>>().context("the worker has no App")?;
-            let outcome = supervise(app, &self, JobId(id), last).await;
+            let outcome = supervise(app, &self, JobId(id), attempt, is_last).await;
             app.metrics.job(self.kind(), outcome.as_ref().map_or("retried", |outcome| outcome.name()));
             outcome.map(drop).inspect_err(|error| tracing::warn!(error = format!("{error:#}"), "a job failed"))
         };
@@ -98,7 +100,7 @@ impl TaskHandler for Job {
 #[derive(Clone, Copy)]
 enum Outcome {
     Done,
-    /// It is queued anew for the end of a rate limit, or for when there is memory for it.
+    /// It is queued anew for the end of a rate limit or an outage, or for when there is memory for it.
     Postponed,
     /// Its installation is gone or suspended.
     Dropped,
@@ -117,7 +119,7 @@ impl Outcome {
 }
 
 /// An error has the queue try the job again.
-async fn supervise(app: &App, job: &Job, id: JobId, last: bool) -> Result<Outcome> {
+async fn supervise(app: &App, job: &Job, id: JobId, attempt: i16, is_last: bool) -> Result<Outcome> {
     let crashed = app.store.begin_job(id).await? > MOST_CRASHES;
     let name = serde_json::to_string(job)?;
     let outcome = if crashed {
@@ -151,17 +153,23 @@ async fn supervise(app: &App, job: &Job, id: JobId, last: bool) -> Result<Outcom
         (Some(github::Error::Suspended), Some(installation)) => {
             access::delete_overdue(app, installation).await.map(|()| Outcome::Dropped)
         }
-        _ if crashed || last => give_up(app, job, &error, crashed).await.map(|()| Outcome::Abandoned),
+        (Some(fault), _) if fault.is_outage() && attempt >= ATTEMPTS_IN_OUTAGE && !is_abandoning(job) => {
+            give_up(app, job, &error, crashed).await.map(|()| Outcome::Postponed)
+        }
+        _ if crashed || is_last => give_up(app, job, &error, crashed).await.map(|()| Outcome::Abandoned),
         _ => Err(error),
     }
+}
+
+fn is_abandoning(job: &Job) -> bool {
+    matches!(job, Job::Repository { task: Task::Abandon { .. }, .. })
 }
 
 /// A job that GitHub or Postgres has failed begins anew later. One that failed by itself would only fail again.
 async fn give_up(app: &App, job: &Job, error: &anyhow::Error, crashed: bool) -> Result<()> {
     let of_github = error.downcast_ref::<github::Error>();
     let outage = of_github.is_some_and(github::Error::is_outage);
-    let is_abandoning = matches!(job, Job::Repository { task: Task::Abandon { .. }, .. });
-    let begins_anew = (of_github.is_some() || error.is::<sqlx::Error>()) && !is_abandoning;
+    let begins_anew = (of_github.is_some() || error.is::<sqlx::Error>()) && !is_abandoning(job);
     tracing::error!(error = format!("{error:#}"), begins_anew, "a job has used up its attempts");
     if begins_anew {
         app.store.enqueue_at(job, Utc::now() + if outage { AFTER_OUTAGE } else { AFTER_REFUSAL }).await?;

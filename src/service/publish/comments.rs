@@ -90,7 +90,7 @@ fn without_suggestion(markdown: &str) -> String {
 fn withdrawn(post: &OwnPost, sha: &CommitSha) -> String {
     let old = without_suggestion(post.body.split_once("-->").map_or("", |(_, text)| text).trim());
     let notice = format!("No longer reported as of {}: fixed or waived.", sha.short());
-    let text = if old.len() < LONGEST_BODY {
+    let text = if !old.is_empty() && old.len() < LONGEST_BODY {
         format!("{notice}\n\n<details><summary>What it said</summary>\n\n{old}\n\n</details>")
     } else {
         notice
@@ -129,16 +129,20 @@ impl Publisher<'_> {
             comments.iter().flat_map(|comment| [comment.key.as_str(), comment.body.as_str()]),
         ));
         // Comments can stand that the store knows nothing of, as after a transfer or a restore from a backup.
-        let is_in_step = match store.posted_comments(repository, number).await? {
+        let posted = store.posted_comments(repository, number).await?;
+        let is_in_step = match posted {
             PostedComments::Never => comments.is_empty() && !store.predates_rows(repository, number).await?,
-            standing => standing == wanted,
+            _ => posted == wanted,
         };
         if is_in_step {
             return Ok(());
         }
         let login = self.app.github.login().await?;
-        let line_posts = own_posts(self.api.line_comments(number).await?, login);
-        let reviews = own_posts(self.api.reviews(number).await?, login);
+        let mut line_posts = own_posts(self.api.line_comments(number).await?, login);
+        let mut reviews = own_posts(self.api.reviews(number).await?, login);
+        if posted == PostedComments::ForOtherReaders {
+            self.erase_old_text(number, sha, comments, &mut line_posts, &mut reviews).await?;
+        }
         store.save_posted_comments(repository, number, &PostedComments::Unfinished).await?;
 
         let mut placed = BTreeSet::new();
@@ -175,6 +179,34 @@ impl Publisher<'_> {
             self.post(number, sha, standing, &[], &unplaced).await?;
         }
         store.save_posted_comments(repository, number, &wanted).await
+    }
+
+    /// Withdraws, without their text, the posts that no present comment will replace.
+    async fn erase_old_text(
+        &self,
+        number: PullNumber,
+        sha: &CommitSha,
+        comments: &[Comment],
+        line_posts: &mut [OwnPost],
+        reviews: &mut [OwnPost],
+    ) -> github::Result<()> {
+        let is_replaced = |post: &OwnPost| comments.iter().any(|comment| post.keys.contains(&comment.key));
+        let erase = |post: &mut OwnPost| {
+            post.body.clear();
+            (post.body, post.kind) = (withdrawn(post, sha), Some(PostKind::Withdrawn));
+        };
+        for post in line_posts.iter_mut().filter(|post| !is_replaced(post)) {
+            erase(post);
+            self.api.edit_line_comment(post.id, &post.body).await?;
+        }
+        let stays = |post: &OwnPost| {
+            post.kind == Some(PostKind::Lines) || post.kind == Some(PostKind::Others) && is_replaced(post)
+        };
+        for post in reviews.iter_mut().filter(|post| !stays(post)) {
+            erase(post);
+            self.api.edit_review(number, post.id, &post.body).await?;
+        }
+        Ok(())
     }
 
     async fn post(

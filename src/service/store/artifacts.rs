@@ -28,6 +28,8 @@ pub struct StoredArtifact {
     pub built_for: Option<CommitSha>,
     /// This much of it counts against the limit on a side's JSON and YAML files.
     pub bytes: Option<i64>,
+    /// A later artifact has taken over the stacks of these templates.
+    pub moved_out: Vec<String>,
 }
 
 impl StoredArtifact {
@@ -42,6 +44,18 @@ pub struct PackedFile {
     path: String,
     hash: Vec<u8>,
     content: Vec<u8>,
+}
+
+/// What decides how much memory some artifacts need.
+pub struct Size {
+    pub bytes: u64,
+    pub names: u64,
+}
+
+/// Counts the words that start an export or an import, without parsing anything.
+pub fn count_names(bundle: &Bundle) -> i64 {
+    let count = |text: &str| text.matches("Export").count() + text.matches("ImportValue").count();
+    bundle.files.values().map(|source| count(source.text()) as i64).sum()
 }
 
 pub fn pack(bundle: &Bundle) -> Result<Vec<PackedFile>> {
@@ -68,14 +82,15 @@ pub fn unpack(artifact: StoredArtifact, packed: Vec<PackedFile>, bytes_left: &mu
         *bytes_left = left;
         files.insert(path.clone(), Arc::new(Source::new(path, text)));
     }
-    Ok(Some(Bundle { name: artifact.name, workflow: Some(artifact.workflow), files, ..Bundle::default() }))
+    let StoredArtifact { name, workflow, moved_out, .. } = artifact;
+    Ok(Some(Bundle { name, workflow: Some(workflow), files, moved_out, ..Bundle::default() }))
 }
 
 impl Store {
     pub async fn artifact(&self, repository: RepositoryId, id: ArtifactId) -> Result<Option<StoredArtifact>> {
         let artifact = query_as!(
             StoredArtifact,
-            "SELECT id, name, workflow, fault, built_for, bytes FROM artifacts WHERE repository_id = $1 AND id = $2",
+            "SELECT id, name, workflow, fault, built_for, bytes, moved_out FROM artifacts WHERE repository_id = $1 AND id = $2",
             repository.0,
             id.0
         );
@@ -87,18 +102,20 @@ impl Store {
         repository: RepositoryId,
         artifact: &StoredArtifact,
         files: &[PackedFile],
+        names: i64,
     ) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         let insert = query!(
-            "INSERT INTO artifacts (repository_id, id, name, workflow, fault, built_for, bytes)
-             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
+            "INSERT INTO artifacts (repository_id, id, name, workflow, fault, built_for, bytes, names)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
             repository.0,
             artifact.id.0,
             artifact.name,
             artifact.workflow,
             artifact.fault,
             artifact.built_for.as_ref().map(CommitSha::as_str),
-            artifact.bytes
+            artifact.bytes,
+            names
         );
         if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(());
@@ -164,20 +181,18 @@ impl Store {
         Ok(is_sha.then(|| CommitSha::new(&String::from_utf8_lossy(sha))))
     }
 
-    /// Returns the size of the artifacts' text. Where an older release noted none, it goes by what templates usually
-    /// compress to.
-    pub async fn bytes_of(&self, artifacts: &[StoredArtifact]) -> Result<u64> {
-        let noted: i64 = artifacts.iter().filter_map(|artifact| artifact.bytes).sum();
-        let others = column(artifacts.iter().filter(|artifact| artifact.bytes.is_none()), |artifact| artifact.id.0);
-        if others.is_empty() {
-            return Ok(noted as u64);
-        }
-        let compressed = query_scalar!(
-            "SELECT sum(octet_length(content)) FROM artifact_files JOIN files USING (repository_id, hash)
-             WHERE artifact_id = ANY($1)",
-            &others
+    /// Where an older release noted no size, it goes by what templates usually compress to.
+    pub async fn size_of(&self, artifacts: &[StoredArtifact]) -> Result<Size> {
+        let size = query!(
+            r#"SELECT coalesce(sum(names), 0)::bigint AS "names!", coalesce(sum(coalesce(bytes, (
+                   SELECT 20 * sum(octet_length(content)) FROM artifact_files JOIN files USING (repository_id, hash)
+                   WHERE artifact_id = id
+               ))), 0)::bigint AS "bytes!"
+               FROM artifacts WHERE id = ANY($1)"#,
+            &column(artifacts, |artifact| artifact.id.0)
         );
-        Ok((noted + 20 * compressed.fetch_one(&self.pool).await?.unwrap_or_default()) as u64)
+        let size = size.fetch_one(&self.pool).await?;
+        Ok(Size { bytes: size.bytes as u64, names: size.names as u64 })
     }
 
     /// Returns those of these workflows that have uploaded templates before.

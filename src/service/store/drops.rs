@@ -28,7 +28,7 @@ pub(super) async fn add_drops(
     transaction: &mut PgConnection,
     repository: RepositoryId,
     branch: &str,
-    links: &[&Link],
+    links: &[Link],
     dropped_at: Time,
 ) -> Result<()> {
     query!(

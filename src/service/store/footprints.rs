@@ -17,7 +17,7 @@ use crate::service::model::Repository;
 /// pull requests with a footprint of a lower version are then reviewed again.
 pub const FOOTPRINT_VERSION: i32 = 4;
 
-/// It rises with each change to an installation's baselines.
+/// It rises with each change to what an installation's reviews look up.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct IndexVersion(i64);
 

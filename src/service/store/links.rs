@@ -60,9 +60,10 @@ impl LinkDiff {
         names.into_iter().cloned().collect()
     }
 
-    fn dropped(&self) -> Vec<&Link> {
+    fn dropped(&self, is_proven: bool) -> Vec<Link> {
         let after = LinkIndex::new(&self.after);
-        self.before.difference(&self.after).filter(|link| link.provides() && after.lacks(link)).collect()
+        let dropped = self.before.difference(&self.after).filter(|link| link.provides() && after.lacks(link));
+        dropped.map(|link| Link { certain: link.certain && is_proven, ..link.clone() }).collect()
     }
 }
 
@@ -73,6 +74,8 @@ pub struct NewBaseline<'a> {
     /// Only the default branch is indexed and has a timeline, so any other has `None` here.
     pub events: Option<Vec<ExportEvent<'a>>>,
     pub pushed_at: Time,
+    /// An artifact was retired. Its stacks may be deployed all the same, so the links that go prove no error.
+    pub retires: bool,
 }
 
 impl Store {
@@ -123,12 +126,12 @@ impl Store {
         repository: RepositoryId,
         baseline: NewBaseline<'_>,
     ) -> Result<()> {
-        let NewBaseline { snapshot, links, events, pushed_at } = baseline;
+        let NewBaseline { snapshot, links, events, pushed_at, retires } = baseline;
         let names = links.changed_names();
         let mut transaction = self.pool.begin().await?;
         raise_index_version(&mut transaction, installation).await?;
         set_baseline(&mut transaction, repository, snapshot).await?;
-        add_drops(&mut transaction, repository, &snapshot.branch, &links.dropped(), pushed_at).await?;
+        add_drops(&mut transaction, repository, &snapshot.branch, &links.dropped(!retires), pushed_at).await?;
         if let Some(events) = &events {
             write_index(&mut transaction, installation, repository, snapshot.id, &names, &links.after).await?;
             add_events(&mut transaction, installation, repository, events, snapshot, pushed_at).await?;

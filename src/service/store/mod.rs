@@ -8,6 +8,7 @@ pub mod artifacts;
 pub mod checks;
 pub mod columns;
 mod connection;
+pub mod derived_artifacts;
 mod drops;
 pub mod exports;
 pub mod footprints;

@@ -1,12 +1,15 @@
 //! Pull requests and merge groups.
 
 use anyhow::Result;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{PgConnection, query, query_as, query_scalar};
 
 use super::columns::storable;
 use super::connection::Store;
 use crate::service::ids::{CommitSha, PullNumber, RepositoryId};
 use crate::service::model::{MergeGroup, Pull};
+
+/// `pulls.commented` holds this in place of a digest.
+const OTHER_READERS: &str = "for other readers";
 
 /// Where a pull request's state comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,6 +25,8 @@ pub enum PostedComments {
     Never,
     /// Posting began, and is not known to have ended.
     Unfinished,
+    /// They were written for other readers, and may name repositories that the present ones must not know of.
+    ForOtherReaders,
     /// The comments that stand have this digest.
     Digest(String),
 }
@@ -156,6 +161,18 @@ impl Store {
         Ok(exists.fetch_one(&self.pool).await?)
     }
 
+    /// Whether an open pull request comes from this branch of the repository.
+    pub async fn is_head(&self, repository: RepositoryId, branch: &str) -> Result<bool> {
+        let exists = query_scalar!(
+            r#"SELECT EXISTS (
+                   SELECT FROM pulls WHERE repository_id = $1 AND head_repository_id = $1 AND head_branch = $2 AND open
+               ) AS "exists!""#,
+            repository.0,
+            branch
+        );
+        Ok(exists.fetch_one(&self.pool).await?)
+    }
+
     pub async fn posted_comments(&self, repository: RepositoryId, number: PullNumber) -> Result<PostedComments> {
         let stored = query_scalar!(
             "SELECT commented FROM pulls WHERE repository_id = $1 AND number = $2",
@@ -165,6 +182,7 @@ impl Store {
         Ok(match stored.fetch_one(&self.pool).await? {
             None => PostedComments::Never,
             Some(digest) if digest.is_empty() => PostedComments::Unfinished,
+            Some(digest) if digest == OTHER_READERS => PostedComments::ForOtherReaders,
             Some(digest) => PostedComments::Digest(digest),
         })
     }
@@ -178,6 +196,7 @@ impl Store {
         let stored = match posted {
             PostedComments::Never => None,
             PostedComments::Unfinished => Some(""),
+            PostedComments::ForOtherReaders => Some(OTHER_READERS),
             PostedComments::Digest(digest) => Some(digest.as_str()),
         };
         query!(
@@ -219,4 +238,16 @@ impl Store {
         );
         Ok(group.fetch_optional(&self.pool).await?)
     }
+}
+
+/// Notes that a repository was made public, or has come to another installation.
+pub(super) async fn note_new_readers(transaction: &mut PgConnection, repository: RepositoryId) -> Result<()> {
+    query!(
+        "UPDATE pulls SET commented = $2 WHERE repository_id = $1 AND commented IS NOT NULL",
+        repository.0,
+        OTHER_READERS
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
 }

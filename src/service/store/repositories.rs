@@ -4,6 +4,7 @@ use anyhow::Result;
 use sqlx::{PgConnection, query, query_scalar};
 
 use super::connection::Store;
+use super::pulls::note_new_readers;
 use super::snapshots::inherit_snapshots;
 use crate::service::ids::{InstallationId, RepositoryId};
 use crate::service::job::{Job, Task};
@@ -57,7 +58,7 @@ impl Store {
                  ON CONFLICT (id) DO UPDATE SET full_name = $3, private = $4, default_branch = $5,
                      surveyed_at = CASE WHEN stored.default_branch = $5 AND stored.private <= $4 THEN stored.surveyed_at END
              )
-             SELECT default_branch, private FROM repositories WHERE id = $2",
+             SELECT installation_id, default_branch, private FROM repositories WHERE id = $2",
             installation.0,
             repository.id.0,
             repository.full_name,
@@ -69,8 +70,12 @@ impl Store {
         if has_new_default {
             inherit_snapshots(transaction, repository.id, &before.default_branch, &repository.default_branch).await?;
         }
-        // The reviews of a repository that is made public may name private ones. A survey renews them.
-        if has_new_default || before.private && !repository.private {
+        // Its reviews may name repositories that the new readers must not know of. A survey renews them.
+        let has_new_readers = before.private && !repository.private || before.installation_id != installation;
+        if has_new_readers {
+            note_new_readers(transaction, repository.id).await?;
+        }
+        if has_new_default || has_new_readers {
             let job = Job::Repository { installation, repository: repository.id, task: Task::Survey };
             self.enqueue_within(transaction, &job).await?;
         }

@@ -95,21 +95,22 @@ impl Store {
         Ok(shas.fetch_all(&self.pool).await?)
     }
 
-    /// Returns the branch's last snapshot of another commit, up to that time.
+    /// Returns the branch's last snapshot up to that time.
     pub async fn snapshot_before(
         &self,
         repository: RepositoryId,
         branch: &str,
-        sha: &CommitSha,
+        except: Option<&CommitSha>,
         time: Time,
     ) -> Result<Option<Snapshot>> {
         let row = query_as!(
             SnapshotRow,
             "SELECT id, branch, sha, config, built_at FROM snapshots
-             WHERE repository_id = $1 AND branch = $2 AND sha <> $3 AND built_at <= $4 ORDER BY built_at DESC, id DESC LIMIT 1",
+             WHERE repository_id = $1 AND branch = $2 AND sha IS DISTINCT FROM $3 AND built_at <= $4
+             ORDER BY built_at DESC, id DESC LIMIT 1",
             repository.0,
             branch,
-            sha.as_str(),
+            except.map(CommitSha::as_str),
             time
         );
         self.with_artifacts(row.fetch_optional(&self.pool).await?).await
@@ -126,11 +127,28 @@ impl Store {
         self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
 
+    /// Whether a branch has inherited the newest snapshot of the `former` default branch.
+    pub async fn is_copy(&self, repository: RepositoryId, former: &str, branch: &str) -> Result<bool> {
+        let is_copy = query_scalar!(
+            r#"SELECT EXISTS (
+                   SELECT FROM snapshots JOIN (
+                       SELECT sha, built_at FROM snapshots WHERE repository_id = $1 AND branch = $2 ORDER BY built_at DESC LIMIT 1
+                   ) newest USING (sha, built_at)
+                   WHERE repository_id = $1 AND branch = $3
+               ) AS "exists!""#,
+            repository.0,
+            former,
+            branch
+        );
+        Ok(is_copy.fetch_one(&self.pool).await?)
+    }
+
     async fn with_artifacts(&self, row: Option<SnapshotRow>) -> Result<Option<Snapshot>> {
         let Some(SnapshotRow { id, branch, sha, config, built_at }) = row else { return Ok(None) };
         let artifacts = query_as!(
             StoredArtifact,
-            r#"SELECT id, name, workflow, fault, built_for, bytes FROM snapshot_artifacts JOIN artifacts ON id = artifact_id
+            r#"SELECT id, name, workflow, fault, built_for, bytes, moved_out
+               FROM snapshot_artifacts JOIN artifacts ON id = artifact_id
                WHERE snapshot_id = $1 ORDER BY name COLLATE "C", workflow COLLATE "C""#,
             id.0
         );

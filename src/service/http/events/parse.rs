@@ -54,7 +54,8 @@ pub struct Pushed {
     pub sha: Option<CommitSha>,
     pub adds_templates: bool,
     pub changes_config: bool,
-    pub adds_workflow: bool,
+    /// It adds or edits some file other than the config.
+    pub edits_others: bool,
     pub removes_workflow: bool,
 }
 
@@ -239,13 +240,13 @@ fn push(body: &[u8]) -> serde_json::Result<Option<Change>> {
     }
     let paths = |list: fn(&Commit) -> &Vec<String>| payload.commits.iter().flat_map(list);
     let (added, removed) = (paths(|commit| &commit.added), paths(|commit| &commit.removed));
-    let mut changed = added.clone().chain(removed.clone()).chain(paths(|commit| &commit.modified));
+    let edited = added.clone().chain(paths(|commit| &commit.modified));
     let pushed = Pushed {
         branch: branch.to_owned(),
         sha: payload.after.clone(),
         adds_templates: added.clone().any(|path| suggests_templates(path)),
-        changes_config: changed.any(|path| path == CONFIG_PATH),
-        adds_workflow: added.clone().any(|path| path.starts_with(WORKFLOWS)),
+        changes_config: edited.clone().chain(removed.clone()).any(|path| path == CONFIG_PATH),
+        edits_others: edited.clone().any(|path| path != CONFIG_PATH),
         removes_workflow: removed.clone().any(|path| path.starts_with(WORKFLOWS)),
     };
     Ok((pushed.adds_templates || pushed.changes_config || pushed.removes_workflow).then_some(Change::Pushed(pushed)))

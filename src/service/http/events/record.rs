@@ -95,8 +95,8 @@ async fn after_push(store: &Store, repository: RepositoryId, push: Pushed, job: 
     }
     let Some(sha) = push.sha.filter(|_| push.changes_config || push.removes_workflow) else { return Ok(()) };
     let baseline = job(Task::Baseline { branch: push.branch, sha });
-    match push.adds_workflow {
-        // The workflow may only have been renamed, which its run will show.
+    match push.edits_others {
+        // A run may be about to start, and to bring the templates that the new config describes.
         true => store.enqueue_at(&baseline, Utc::now() + START_DELAY).await,
         false => store.enqueue(&baseline).await,
     }
@@ -121,9 +121,13 @@ async fn after_run(store: &Store, repository: RepositoryId, run: Run) -> Result<
     let mut tasks = reviews(pulls.iter().filter(was_built).map(|pull| Subject::Pull(pull.number)));
     if tasks.is_empty() {
         let owner = run.head_repository.as_ref().and_then(|head| head.owner()).unwrap_or_default().to_owned();
-        tasks.push(Task::Locate { owner, branch, sha: sha.clone() });
+        tasks.push(Task::Locate { owner, branch: branch.clone(), sha: sha.clone() });
     }
-    // The next layer of a stack of pull requests takes this build for its base.
+    // The next layer of a stack of pull requests takes this build for its base, or for its target as it is now.
+    if run.is_from(repository) {
+        let above = store.open_pulls(repository, Some(&branch)).await?;
+        tasks.extend(reviews(above.into_iter().map(Subject::Pull)));
+    }
     tasks.extend(reviews(store.subjects_awaiting(repository, &sha).await?));
     Ok(tasks)
 }

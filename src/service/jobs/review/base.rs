@@ -168,7 +168,9 @@ pub enum BaseTemplates {
 /// the commit that it awaits.
 pub async fn templates(scope: &Scope<'_>, base: &BaseCommit, check: &mut Check) -> Result<BaseTemplates> {
     let BaseCommit { branch, sha, .. } = base;
-    if let Some(snapshot) = scope.store.snapshot(scope.id(), branch, sha).await? {
+    let stored = scope.store.snapshot(scope.id(), branch, sha).await?;
+    // A snapshot that only carries artifacts over may have been made before the commit's run began.
+    if let Some(snapshot) = stored.filter(|snapshot| snapshot.carried_over().count() < snapshot.artifacts.len()) {
         check.awaited_sha = None;
         return Ok(BaseTemplates::Exact(snapshot));
     }

@@ -3,9 +3,9 @@
 //! A config describes stacks and deploys none. A pull request that gives a stack another name, account or region there
 //! may well be deployed over the old stack all the same, so it must pass that way too.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::config::StackConfig;
+use crate::analysis::config::{Config, StackConfig};
 
 /// The files of a side's artifacts.
 pub struct Paths(pub Vec<String>);
@@ -14,6 +14,10 @@ impl Paths {
     /// The config may give a template's path with more folders or fewer than the artifact does.
     fn have(&self, template: &str) -> bool {
         self.0.iter().any(|path| ends_with(path, template) || ends_with(template, path))
+    }
+
+    fn have_file_or_folder(&self, target: &str) -> bool {
+        self.have(target) || self.0.iter().any(|path| path.starts_with(target.trim_start_matches("./")))
     }
 }
 
@@ -25,39 +29,46 @@ fn place(entry: &StackConfig) -> (&String, &Option<String>, &Option<String>, &Op
     (&entry.template, &entry.name, &entry.account, &entry.region)
 }
 
-/// Whether the two configs name the same stacks and put them in the same places.
-pub fn agree(base: &[StackConfig], head: &[StackConfig]) -> bool {
-    let [mut base, mut head] = [base, head].map(|entries| entries.iter().map(place).collect::<Vec<_>>());
-    base.sort();
-    head.sort();
-    base == head
+/// Whether the two configs name the same stacks, put them in the same places, and find their nested templates alike.
+pub fn agree(base: &Config, head: &Config) -> bool {
+    let [old, new] = [base, head].map(|config| config.stacks.iter().map(place).collect::<BTreeSet<_>>());
+    old == new && base.templates == head.templates
 }
 
-/// Returns the head's entries, with each stack where the base has it. Its other keys stay the head's.
-pub fn placed_as_before(base: &[StackConfig], head: &[StackConfig], paths: [&Paths; 2]) -> Vec<StackConfig> {
+/// Returns the head's config, with each stack where the base has it. A nested template that the head's config leads away
+/// from, to no file, is found as in the base.
+pub fn placed_as_before(base: &Config, head: &Config, paths: [&Paths; 2]) -> Config {
+    let mappings =
+        base.templates.iter().chain(&head.templates).filter(|(_, target)| paths[1].have_file_or_folder(target));
+    let mut config = head.clone();
+    config.templates = mappings.map(|(url, target)| (url.clone(), target.clone())).collect();
+    config.stacks = entries_as_before(&base.stacks, &head.stacks, paths);
+    config
+}
+
+/// The other keys of each entry stay the head's.
+fn entries_as_before(base: &[StackConfig], head: &[StackConfig], paths: [&Paths; 2]) -> Vec<StackConfig> {
     let [in_base, in_head] = paths;
     let mut free: Vec<_> = head.iter().collect();
     let mut partners = vec![None; base.len()];
-    let ways: [&dyn Fn(&StackConfig, &StackConfig) -> bool; 4] = [
-        &|old, new| place(old) == place(new),
-        &|old, new| old.name.is_some() && old.name == new.name && old.template == new.template,
-        &|old, new| old.name.is_some() && old.name == new.name && !in_head.have(&old.template),
-        &|old, new| old.template == new.template,
+    let ways: [fn(&StackConfig, &StackConfig, &Paths) -> bool; 4] = [
+        |old, new, _| place(old) == place(new),
+        |old, new, _| old.name.is_some() && old.name == new.name && old.template == new.template,
+        |old, new, in_head| old.name.is_some() && old.name == new.name && !in_head.have(&old.template),
+        |old, new, _| old.template == new.template,
     ];
     for is_same in ways {
         for (old, partner) in base.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
-            *partner = free.iter().position(|new| is_same(old, new)).map(|place| free.remove(place));
+            *partner = free.iter().position(|new| is_same(old, new, in_head)).map(|place| free.remove(place));
         }
     }
     let pairs = || base.iter().zip(partners.iter().copied());
     let mut entries: Vec<_> =
         pairs().map(|(old, new)| new.map_or_else(|| old.clone(), |new| moved_back(old, new))).collect();
 
-    // A template without an entry is paired by its content, so it is left bare if it may be one that has lost its entry.
-    let has_orphan = pairs().any(|(old, new)| new.is_none() && !in_head.have(&old.template));
     for new in &free {
         let is_only_entry = || head.iter().filter(|other| other.template == new.template).count() == 1;
-        if base.iter().any(|old| old.template == new.template) || !in_base.have(&new.template) && !has_orphan {
+        if base.iter().any(|old| old.template == new.template) || !in_base.have(&new.template) {
             entries.push((*new).clone());
         } else if is_only_entry() {
             entries.push(StackConfig { name: None, account: None, region: None, ..(*new).clone() });

@@ -1,5 +1,6 @@
 //! Compares one head with one base. It holds the two sides only while it does, and writes nothing.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -18,6 +19,8 @@ use crate::service::store::waivers::StoredWaiver;
 pub struct Comparison {
     pub report: Report,
     pub footprint: Footprint,
+    /// On the target branch, some stack has let go of each of these names since the base.
+    pub released: BTreeSet<String>,
 }
 
 /// What all the comparisons of one review share.
@@ -45,6 +48,7 @@ impl Comparer<'_> {
             }
         }
         let base = base.zip(prepared.as_ref().map(|base| &base.inventory));
+        let released = base.map(|base| self.target.released(base)).unwrap_or_default();
         let outside = outside::look_up(self.review, &self.target, base, &head.inventory.links).await?;
 
         let (head, base, waivers) = (head.side, prepared.map(|base| base.side), self.waivers.clone());
@@ -56,6 +60,6 @@ impl Comparer<'_> {
         };
         let compared = scope.app.compute(compare).await?;
         let footprint = compared.footprint;
-        Ok(compared.report.map(|report| Comparison { report, footprint }).map_err(Obstacle::UnreadableHead))
+        Ok(compared.report.map(|report| Comparison { report, footprint, released }).map_err(Obstacle::UnreadableHead))
     }
 }

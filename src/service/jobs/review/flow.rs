@@ -95,12 +95,15 @@ fn is_young(scope: &Scope<'_>, check: &Check) -> bool {
     Utc::now() - check.created_at < START_DELAY.min(scope.app.settings.patience)
 }
 
-/// Takes back any verdict on the commit until there is a new one.
 async fn wait(scope: &Scope<'_>, check: &mut Check, what: WaitingFor) -> Result<()> {
-    if let Some(number) = check.subject.pull() {
-        scope.store.set_own_conclusion(scope.pull_key(number), &check.sha, None).await?;
-    }
+    retract(scope, check).await?;
     show_pending(scope, check, what).await
+}
+
+/// Takes back any verdict on the commit until there is a new one.
+async fn retract(scope: &Scope<'_>, check: &Check) -> Result<()> {
+    let Some(number) = check.subject.pull() else { return Ok(()) };
+    scope.store.set_own_conclusion(scope.pull_key(number), &check.sha, None).await
 }
 
 /// Also queues another look, in case no webhook comes.
@@ -156,7 +159,9 @@ pub async fn abandon(scope: &Scope<'_>, subject: &Subject, cause: &str, outage: 
         return Ok(());
     }
     if outage && Utc::now() - check.created_at < LONGEST_OUTAGE {
-        return wait(scope, &mut check, WaitingFor::GitHub).await;
+        // The review that was given up on is queued again already.
+        retract(scope, &check).await?;
+        return scope.publisher().pending(&mut check, WaitingFor::GitHub).await;
     }
     // If even the policy cannot be fetched, the check does not let the pull request through.
     let policy = match scope.api.tip(&candidate.base_branch).await {

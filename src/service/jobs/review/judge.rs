@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::base_config::{self, Paths};
 use super::compare::{Comparer, Comparison};
 use super::context::ReviewContext;
+use super::drift::Drift;
 use super::outside::Target;
 use super::remarks::{Obstacle, Remark};
 use super::resolve::{Base, Head, Resolved};
@@ -37,23 +38,30 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     let ReviewContext { scope, candidate, runs, .. } = *review;
     let Resolved { head, base, mut remarks, lost_a_workflow, unfinished_workflow } = resolved;
     let index_version = scope.store.index_version(scope.installation).await?;
-    let baseline = scope.store.baseline(scope.id(), &candidate.base_branch).await?;
+    let baseline = match base.as_ref().and_then(|base| base.layer.as_ref()?.rebuilt.clone()) {
+        None => scope.store.baseline(scope.id(), &candidate.base_branch).await?,
+        rebuilt => rebuilt,
+    };
     let snapshots = base.iter().map(|base| &base.snapshot).chain(&baseline);
     let sides: Vec<_> =
         [&head.artifacts].into_iter().chain(snapshots.map(|one| &one.artifacts)).map(Vec::as_slice).collect();
-    let _admission = sides::admit(scope, &sides, 2).await?.map_err(Obstacle::UnreadableHead)?;
+    let admit =
+        async || -> Result<_, Stop> { Ok(sides::admit(scope, &sides, 2).await?.map_err(Obstacle::UnreadableHead)?) };
+    let admission = admit().await?;
 
     let waivers = match candidate.originating_pull() {
         Some(number) => scope.store.waivers(scope.id(), number).await?,
         None => Vec::new(),
     };
-    let has_moved = |now: &Snapshot| base.as_ref().is_some_and(|base| base.snapshot.id != now.id);
-    let target = Target::new(review, baseline.clone().filter(has_moved)).await?;
+    let has_moved = |now: &Snapshot| base.as_ref().is_some_and(|base| base.snapshot.sha != now.sha);
+    let target =
+        Target::new(review, baseline.clone().filter(has_moved), base.as_ref().map(|base| &base.commit)).await?;
     let mut comparer = Comparer { review, target, waivers: waivers.into() };
-    let Some(base) = base else { return alone(&comparer, &head, remarks, index_version).await };
+    let Some(base) = &base else { return alone(&comparer, &head, remarks, index_version).await };
     let mut shown = match against(&comparer, &head, &base.snapshot).await? {
         Err(Obstacle::UnreadableBase(error)) if error.is_about_no_templates() => {
-            let (branch, sha, cause) = (base.snapshot.branch, base.snapshot.sha, NoTemplates::NoneInArtifacts);
+            let (branch, sha, cause) =
+                (base.snapshot.branch.clone(), base.snapshot.sha.clone(), NoTemplates::NoneInArtifacts);
             remarks.push(Remark::BaseLacksTemplates { branch, sha, cause, stand_in: None });
             return alone(&comparer, &head, remarks, index_version).await;
         }
@@ -70,9 +78,19 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     }
     // Another base can only make a report milder, so it does not matter to a clean one.
     if rivals::gravity(&shown.comparison.report) != (0, 0) {
-        remarks.extend(weigh_rivals(&mut comparer, &head, &base, baseline, &mut shown).await?);
-        remarks.extend(discount_trunk(&comparer, &head, &base, &mut shown.comparison.report).await?);
+        // Downloading a rival takes an admission of its own.
+        drop(admission);
+        let rivals = rivals::snapshots(scope, base, &candidate.head_sha).await?;
+        let _admission = admit().await?;
+        if !rivals.is_empty() && !comparer.target.has_baseline() {
+            comparer.target = Target::new(review, baseline.clone(), Some(&base.commit)).await?;
+        }
+        remarks.extend(weigh_rivals(&comparer, &head, rivals, &mut shown).await?);
+        remarks.extend(discount_trunk(&comparer, &head, base, &mut shown.comparison.report).await?);
     }
+    let Comparison { report, released, .. } = &shown.comparison;
+    let mended: BTreeSet<_> = report.findings.iter().filter_map(|one| released.get(&one.subject).cloned()).collect();
+    remarks.extend((!mended.is_empty()).then_some(Remark::ReleasedOnTarget(mended)));
     remarks.extend(shown.is_as_placed_before.then_some(Remark::PlacedAsBefore));
     remarks.extend(
         (review.is_strangers() && !shown.comparison.footprint.watched_names.is_empty())
@@ -107,15 +125,14 @@ async fn against(comparer: &Comparer<'_>, head: &Head, base: &Snapshot) -> Resul
         Ok(comparison) => Against { sha: base.sha.clone(), comparison, is_as_placed_before: false },
         Err(obstacle) => return Ok(Err(obstacle)),
     };
-    let stacks = sides::parse_config(base.config.as_deref()).unwrap_or_default().stacks;
-    if own.comparison.report.fails() || base_config::agree(&stacks, &head.config.stacks) {
+    let before = sides::parse_config(base.config.as_deref()).unwrap_or_default();
+    if own.comparison.report.fails() || base_config::agree(&before, &head.config) {
         return Ok(Ok(own));
     }
     let store = comparer.review.scope.store;
     let paths = [Paths(store.paths_of(&base.artifacts).await?), Paths(store.paths_of(&head.artifacts).await?)];
-    let mut config = head.config.clone();
-    config.stacks = base_config::placed_as_before(&stacks, &head.config.stacks, paths.each_ref());
-    let Comparison { report, footprint } =
+    let config = base_config::placed_as_before(&before, &head.config, paths.each_ref());
+    let Comparison { report, footprint, .. } =
         match comparer.compare(&Head { artifacts: head.artifacts.clone(), config }, Some(base)).await? {
             Ok(comparison) => comparison,
             Err(obstacle) => return Ok(Err(obstacle)),
@@ -158,19 +175,13 @@ async fn awaits_carry_over(
 /// Leaves the mildest comparison in `shown`. So the head fails only if it fails against each commit that it may have been
 /// built on.
 async fn weigh_rivals(
-    comparer: &mut Comparer<'_>,
+    comparer: &Comparer<'_>,
     head: &Head,
-    base: &Base,
-    baseline: Option<Snapshot>,
+    snapshots: Vec<Snapshot>,
     shown: &mut Against,
 ) -> Result<Option<Remark>, Stop> {
-    let ReviewContext { scope, candidate, .. } = *comparer.review;
     let (before, mut shared) = (rivals::gravity(&shown.comparison.report), rivals::errors(&shown.comparison.report));
     let (mut tried, mut unreadable) = (vec![shown.sha.clone()], None);
-    let snapshots = rivals::snapshots(scope, base, &candidate.head_sha).await?;
-    if !snapshots.is_empty() && !comparer.target.has_baseline() {
-        comparer.target = Target::new(comparer.review, baseline).await?;
-    }
     for snapshot in snapshots {
         let mut rival = match against(comparer, head, &snapshot).await? {
             Ok(rival) => rival,
@@ -199,7 +210,8 @@ async fn weigh_rivals(
     Ok((fails_in_several_ways || rivals::gravity(report) != before).then_some(Remark::SeveralPossibleBases(tried)))
 }
 
-/// Takes out of a stacked pull request's report what the trunk's own changes give.
+/// Takes out of a stacked pull request's report what the trunk's own changes give. The base has most of those, but none in
+/// a file that the lower layer changes too.
 async fn discount_trunk(
     comparer: &Comparer<'_>,
     head: &Head,
@@ -208,7 +220,7 @@ async fn discount_trunk(
 ) -> Result<Option<Remark>> {
     let Some(layer) = &base.layer else { return Ok(None) };
     let mut remark = None;
-    for layers::Drift { in_base, in_head } in layers::drifts(comparer.review.scope, layer, &base.commit).await? {
+    for Drift { in_base, in_head } in layers::drifts(comparer.review.scope, layer, &base.commit).await? {
         let Ok(config) = sides::parse_config(in_head.config.as_deref()) else { continue };
         let trunk = Head { artifacts: in_head.artifacts, config: config.under(&head.config) };
         let Ok(drift) = comparer.compare(&trunk, Some(&in_base)).await? else { continue };

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::base::{self, BaseCommit, Checkout};
 use super::candidate::Candidate;
+use super::drift::Drift;
 use super::stop::Stop;
 use crate::analysis::config::Config;
 use crate::service::ids::CommitSha;
@@ -19,11 +20,12 @@ use crate::service::store::snapshots::Snapshot;
 
 #[derive(Clone)]
 pub struct Layer {
-    /// Its head is the commit that the upper layer was built on.
     pub pull: Pull,
     trunk: String,
     /// If the base is the lower layer's own build, that build holds this much of the trunk.
     built_with: Option<Snapshot>,
+    /// The lower layer has a newer head, and this is what was built for that.
+    pub rebuilt: Option<Snapshot>,
 }
 
 pub async fn below(scope: &Scope<'_>, commit: &BaseCommit) -> Result<Option<Layer>> {
@@ -35,24 +37,46 @@ pub async fn below(scope: &Scope<'_>, commit: &BaseCommit) -> Result<Option<Laye
     let Some(pull) = pulls.into_iter().find(|pull| pull.head_repository_id == Some(scope.id())) else {
         return Ok(None);
     };
+    // The lower layer may itself sit on another.
     let is_on_trunk = scope.store.baseline(scope.id(), &pull.base_branch).await?.is_some()
-        && scope.store.pulls_from(scope.id(), &pull.base_branch, &commit.sha).await?.iter().all(|lower| !lower.open);
+        && !scope.store.is_head(scope.id(), &pull.base_branch).await?;
     let trunk = if is_on_trunk { pull.base_branch.clone() } else { default_branch.clone() };
-    Ok(Some(Layer { pull: Pull { head_sha: commit.sha.clone(), ..pull }, trunk, built_with: None }))
+    Ok(Some(Layer { pull, trunk, built_with: None, rebuilt: None }))
 }
 
 /// Returns the trunk's snapshot in a test merge: that of the stated commit, or else the newest when the run began.
 async fn trunk_in(scope: &Scope<'_>, trunk: &str, merge: Option<&CommitSha>, began: Time) -> Result<Option<Snapshot>> {
     match merge {
         Some(merge) => backfill::nearest_stored(scope, trunk, merge).await,
-        None => scope.store.snapshot_before(scope.id(), trunk, &CommitSha::new(""), began).await,
+        None => scope.store.snapshot_before(scope.id(), trunk, None, began).await,
     }
 }
 
-/// Puts a base together from what the lower layer's `pull_request` runs uploaded, and from the trunk for what they did not.
-pub async fn build_of(scope: &Scope<'_>, layer: &mut Layer, policy: &Config) -> Result<Option<Snapshot>, Stop> {
-    let sha = layer.pull.head_sha.clone();
-    let mut runs = Candidate::of_pull(layer.pull.clone()).runs(scope).await?;
+/// Returns what was built for the lower layer at `sha`, and notes in `layer` how much of the trunk that holds and any newer
+/// build.
+pub async fn base(
+    scope: &Scope<'_>,
+    layer: &mut Layer,
+    sha: &CommitSha,
+    policy: &Config,
+) -> Result<Option<Snapshot>, Stop> {
+    if layer.pull.open && layer.pull.head_sha != *sha {
+        layer.rebuilt = match build_of(scope, &mut layer.clone(), layer.pull.head_sha.clone(), policy).await {
+            Err(Stop::Wait(_)) => None,
+            rebuilt => rebuilt?,
+        };
+    }
+    build_of(scope, layer, sha.clone(), policy).await
+}
+
+/// Puts a side together from what the lower layer's `pull_request` runs uploaded, and from the trunk for what they did not.
+async fn build_of(
+    scope: &Scope<'_>,
+    layer: &mut Layer,
+    sha: CommitSha,
+    policy: &Config,
+) -> Result<Option<Snapshot>, Stop> {
+    let mut runs = Candidate::of_pull(Pull { head_sha: sha.clone(), ..layer.pull.clone() }).runs(scope).await?;
     runs.retain(|run| !run.is_push());
     let uploaders = uploads::uploaders(scope, &runs).await?;
     let chosen = uploads::choose(&uploads::list(scope, &runs).await?, policy);
@@ -86,12 +110,7 @@ pub async fn build_of(scope: &Scope<'_>, layer: &mut Layer, policy: &Config) -> 
     Ok(Some(Snapshot { id: None, branch: layer.pull.head_branch.clone(), sha, config, built_at, artifacts }))
 }
 
-/// The trunk as the base holds it, and as the head does or may.
-pub struct Drift {
-    pub in_base: Snapshot,
-    pub in_head: Snapshot,
-}
-
+/// Returns how the trunk may have moved between the base and the head.
 pub async fn drifts(scope: &Scope<'_>, layer: &Layer, commit: &BaseCommit) -> Result<Vec<Drift>> {
     let fork_point = backfill::nearest_stored(scope, &layer.trunk, &commit.sha).await?;
     let Some(in_base) = layer.built_with.clone().or(fork_point.clone()) else { return Ok(Vec::new()) };

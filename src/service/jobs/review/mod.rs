@@ -10,6 +10,7 @@ mod base_config;
 mod candidate;
 mod compare;
 mod context;
+mod drift;
 mod flow;
 mod head;
 mod judge;

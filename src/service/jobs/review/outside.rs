@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::base::BaseCommit;
 use super::context::ReviewContext;
 use crate::analysis::Inventory;
-use crate::analysis::outside::{Foreign, Link, LinkIndex, LinkKind, Outside, Pending};
+use crate::analysis::outside::{Foreign, KEY_PREFIX, Link, LinkIndex, LinkKind, Outside, Pending};
 use crate::analysis::report::{Origin, PullRequestRef};
 use crate::service::ids::RepositoryId;
 use crate::service::jobs::scope::Scope;
-use crate::service::jobs::sides;
+use crate::service::jobs::{carry_over, sides};
 use crate::service::model::Repository;
 use crate::service::store::footprints::Clash;
 use crate::service::store::links::Links;
@@ -22,14 +23,21 @@ use crate::service::store::snapshots::Snapshot;
 pub struct Target {
     /// It is left out where no comparison needs it.
     baseline: Option<(Snapshot, Inventory)>,
+    /// The head was built on this branch, and not on a former target.
+    is_built_on: bool,
     /// The branch has lost these since the pull request was opened.
     dropped: Vec<Link>,
 }
 
 impl Target {
-    pub async fn new(review: &ReviewContext<'_>, baseline: Option<Snapshot>) -> Result<Self> {
+    pub async fn new(
+        review: &ReviewContext<'_>,
+        baseline: Option<Snapshot>,
+        base: Option<&BaseCommit>,
+    ) -> Result<Self> {
         let ReviewContext { scope, candidate, .. } = *review;
-        let mut target = Self { baseline: None, dropped: Vec::new() };
+        let is_built_on = base.is_some_and(|commit| commit.branch == candidate.base_branch);
+        let mut target = Self { baseline: None, is_built_on, dropped: Vec::new() };
         if let Some(snapshot) = baseline
             && let Ok(prepared) = sides::prepare_snapshot(scope, &snapshot).await?
         {
@@ -63,14 +71,23 @@ impl Target {
 
     /// Returns what the head takes, and the branch had in the base or while the pull request was open, and has no more.
     fn lost(&self, (snapshot, base): Base<'_>, head: &Links) -> Vec<Link> {
-        let later = self.since(snapshot).filter(|(later, _)| later.branch == snapshot.branch);
+        let later = self.since(snapshot).filter(|_| self.is_built_on);
+        let retires = later.is_some_and(|(later, _)| carry_over::retires(snapshot, later));
         let now = later.map_or(base, |(_, now)| now);
         let (offered, taken) = (LinkIndex::new(&now.links), LinkIndex::new(head));
         let taker = |link: &Link| if link.kind == LinkKind::Export { LinkKind::Import } else { LinkKind::Read };
-        let lost = base.links.difference(&now.links).chain(&self.dropped);
-        let lost =
-            lost.filter(|link| link.provides() && offered.lacks(link) && taken.find(taker(link), link).is_some());
-        lost.map(|link| Link { certain: now.surely_drops(link), ..link.clone() }).collect()
+        let since_base = base.links.difference(&now.links).map(|link| (link, !retires));
+        let lost = since_base.chain(self.dropped.iter().map(|link| (link, true)));
+        lost.filter(|(link, _)| link.provides() && offered.lacks(link) && taken.find(taker(link), link).is_some())
+            .map(|(link, is_proven)| Link { certain: is_proven && now.surely_drops(link), ..link.clone() })
+            .collect()
+    }
+
+    /// Returns the names that some stack has stopped importing or reading on the branch since the base.
+    pub fn released(&self, (snapshot, base): Base<'_>) -> BTreeSet<String> {
+        let later = self.since(snapshot).filter(|_| self.is_built_on);
+        let gone = later.into_iter().flat_map(|(_, now)| base.links.difference(&now.links));
+        gone.filter(|link| !link.provides()).map(|link| link.name.trim_start_matches(KEY_PREFIX).to_owned()).collect()
     }
 }
 

@@ -48,7 +48,7 @@ pub async fn judged(
     judged: Judged,
     policy: Unreviewed,
 ) -> Result<Published> {
-    let Judged { base, comparison: Comparison { mut report, footprint }, remarks, gap, index_version } = judged;
+    let Judged { base, comparison: Comparison { mut report, footprint, .. }, remarks, gap, index_version } = judged;
     let (scope, remarks) = (review.scope, remarks.iter().map(Remark::to_string).collect());
     tailor(review, &mut report).await?;
     let Some(base) = base else {

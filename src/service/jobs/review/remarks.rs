@@ -42,6 +42,8 @@ pub enum Remark {
         from: CommitSha,
         to: CommitSha,
     },
+    /// These names have findings, and have lost an importer or a reader on the target branch since the base.
+    ReleasedOnTarget(BTreeSet<String>),
     PlacedAsBefore,
     PrivateNamesUnchecked,
     EarlierErrors,
@@ -84,9 +86,12 @@ impl fmt::Display for Remark {
                 write!(f, "The base lacks an artifact {}, so stacks that are only there count as new.", series(names))
             }
             Self::CarriedOver(artifacts) => {
-                let dated = |(name, sha): &(String, CommitSha)| format!("{} from {}", quoted(name), quoted(sha.short()));
+                let dated =
+                    |(name, sha): &(String, CommitSha)| format!("{} from {}", quoted(name), quoted(sha.short()));
                 let mut listed: Vec<_> = artifacts.iter().take(MOST_CARRIED).map(dated).collect();
-                listed.extend((artifacts.len() > MOST_CARRIED).then(|| format!("{} more", artifacts.len() - MOST_CARRIED)));
+                listed.extend(
+                    (artifacts.len() > MOST_CARRIED).then(|| format!("{} more", artifacts.len() - MOST_CARRIED)),
+                );
                 write!(
                     f,
                     "The base carries over what its own runs did not upload: {}. If such an artifact's stacks are deleted, \
@@ -112,8 +117,13 @@ impl fmt::Display for Remark {
                 quoted(from.short()),
                 quoted(to.short())
             ),
+            Self::ReleasedOnTarget(names) => write!(
+                f,
+                "Since this build, a stack on the target branch has let go of {}. Update this branch to have that counted.",
+                series(names)
+            ),
             Self::PlacedAsBefore => f.write_str(
-                "The head's config gives stacks other names, accounts or regions, which by itself deploys nothing. These \
+                "The head's config describes the stacks differently, which by itself deploys nothing. These \
                  findings hold if the stacks are deployed where the base's config has them. If they truly move, waive \
                  the errors.",
             ),
@@ -121,7 +131,9 @@ impl fmt::Display for Remark {
                 "This pull request comes from a fork, so names that the base lacks were not looked up in private \
                  repositories.",
             ),
-            Self::EarlierErrors => f.write_str("An earlier review of this commit found errors, so the check still fails."),
+            Self::EarlierErrors => {
+                f.write_str("An earlier review of this commit found errors, so the check still fails.")
+            }
             Self::UnattributedRuns => f.write_str(
                 "This branch has pull requests to several targets, and nothing shows which `pull_request` run built \
                  this one. Write `git rev-parse HEAD` to a file `stackseam-commit` in the artifact, or run the \

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::attribution::attribute;
-use super::base::{self, BaseCommit, BaseTemplates};
+use super::base::{self, BaseCommit, BaseTemplates, Checkout};
 use super::context::ReviewContext;
 use super::head;
 use super::layers::{self, Layer};
@@ -11,8 +11,9 @@ use super::remarks::{Obstacle, Remark};
 use super::stop::Stop;
 use crate::analysis::config::Config;
 use crate::service::github::repos::Push;
+use crate::service::jobs::snapshot::NoTemplates;
 use crate::service::jobs::uploads::{self, Upload};
-use crate::service::jobs::{carry_over, download, sides};
+use crate::service::jobs::{carry_over, download, sides, tree};
 use crate::service::publish::WaitingFor;
 use crate::service::store::artifacts::StoredArtifact;
 use crate::service::store::checks::Check;
@@ -72,7 +73,7 @@ pub async fn resolve(
     let unfinished = head::unfinished_upload(review, &uploads::wanted(&attributed.uploads, policy), &chosen).await?;
 
     let mut remarks = Vec::new();
-    let base = match base::choose(scope, candidate, target, &chosen, &mut remarks).await? {
+    let mut base = match base::choose(scope, candidate, target, &chosen, &mut remarks).await? {
         Some(commit) => find_templates(review, commit, policy, check, &mut remarks).await?,
         None => {
             // What has been noted so far concerns a base, and there is none.
@@ -80,6 +81,14 @@ pub async fn resolve(
             None
         }
     };
+    if let Some(Base { commit, snapshot, layer: Some(layer) }) = &mut base {
+        for drift in layers::drifts(scope, layer, commit).await? {
+            if matches!(commit.checkout, Checkout::StatedMerge(_)) || drift.shows_in(scope, &artifacts).await? {
+                drift.apply(scope, snapshot).await?;
+                break;
+            }
+        }
+    }
     let text = head::config_text(review, base.as_ref().map(|base| (&base.commit, &base.snapshot))).await?;
     let config = sides::parse_config(text.as_deref()).map_err(|error| match &base {
         Some(base) if base.snapshot.config != text => Obstacle::UnreadableConfig(error),
@@ -99,21 +108,37 @@ pub async fn resolve(
 
 async fn find_templates(
     review: &ReviewContext<'_>,
-    commit: BaseCommit,
+    mut commit: BaseCommit,
     policy: &Config,
     check: &mut Check,
     remarks: &mut Vec<Remark>,
 ) -> Result<Option<Base>, Stop> {
-    let scope = review.scope;
+    let (scope, target) = (review.scope, &review.candidate.base_branch);
+    if commit.branch != *target && scope.store.is_copy(scope.id(), &commit.branch, target).await? {
+        // Renaming the default branch changes the target of its pull requests.
+        commit.branch.clone_from(target);
+        remarks.retain(|remark| !matches!(remark, Remark::BuiltOnFormerTarget { .. }));
+    }
     let (cause, snapshot) = match base::templates(scope, &commit, check).await? {
         BaseTemplates::Exact(snapshot) => (None, Some(snapshot)),
         BaseTemplates::Building => return Err(WaitingFor::BaseTemplates.into()),
-        BaseTemplates::Missing { cause, stand_in } => (Some(cause), stand_in),
+        BaseTemplates::Missing { cause, mut stand_in } => {
+            // Where nothing needed building, the commit's config describes its ancestor's templates.
+            if let Some(stand_in) =
+                stand_in.as_mut().filter(|_| matches!(cause, NoTemplates::NoRun | NoTemplates::NoneUploaded))
+            {
+                let text = tree::config_at(scope, &commit.sha).await?;
+                if sides::parse_config(text.as_deref()).is_ok() {
+                    stand_in.config = text;
+                }
+            }
+            (Some(cause), stand_in)
+        }
     };
     let mut layer = layers::below(scope, &commit).await?;
     // A branch that no push has built may have been built for its own pull request.
     if let Some(layer) = layer.as_mut().filter(|_| snapshot.as_ref().is_none_or(|found| found.branch != commit.branch))
-        && let Some(snapshot) = layers::build_of(scope, layer, policy).await?
+        && let Some(snapshot) = layers::base(scope, layer, &commit.sha, policy).await?
     {
         remarks.push(Remark::BaseIsBuildOf(layer.pull.number));
         return Ok(Some(Base { commit, snapshot, layer: Some(layer.clone()) }));

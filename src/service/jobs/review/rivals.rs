@@ -9,7 +9,8 @@ use super::resolve::Base;
 use crate::analysis::report::{Report, Severity};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::scope::Scope;
-use crate::service::jobs::{backfill, branch};
+use crate::service::jobs::snapshot::Assembled;
+use crate::service::jobs::{backfill, branch, runs};
 use crate::service::store::snapshots::Snapshot;
 
 /// Returns their snapshots, oldest first. None is older than the merge base, since the head holds that commit.
@@ -27,12 +28,19 @@ pub async fn snapshots(scope: &Scope<'_>, base: &Base, head: &CommitSha) -> Resu
     {
         rivals = later;
     }
+    let runs = runs::of_pushes(scope, &commit.branch).await?;
     let mut snapshots = Vec::new();
     for (place, rival) in rivals.iter().enumerate() {
-        // The nearest built ancestor of a later commit is in the list already.
-        snapshots.extend(match place {
-            0 => backfill::nearest_stored(scope, &commit.branch, rival).await?,
-            _ => scope.store.snapshot(scope.id(), &commit.branch, rival).await?,
+        let own: Vec<_> = runs.iter().filter(|run| run.head_sha == *rival).cloned().collect();
+        let assembled = match scope.store.snapshot(scope.id(), &commit.branch, rival).await? {
+            Some(stored) => Assembled::Ready(stored),
+            None => backfill::commit(scope, &commit.branch, rival, &own).await?,
+        };
+        snapshots.extend(match assembled {
+            Assembled::Ready(snapshot) => Some(snapshot),
+            // The nearest built ancestor of a later commit is in the list already.
+            _ if place == 0 => backfill::nearest_stored(scope, &commit.branch, rival).await?,
+            _ => None,
         });
     }
     let mut seen = BTreeSet::from([built_on.id]);
