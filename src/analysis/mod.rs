@@ -28,9 +28,9 @@ pub use compare::Footprint;
 pub use compare::{Base, Context, compare};
 #[cfg(feature = "service")]
 pub use error::InputError;
-#[cfg(feature = "service")]
-pub use inventory::Inventory;
 pub use inventory::export_graph;
+#[cfg(feature = "service")]
+pub use inventory::{Inventory, Nests, TemplatePaths};
 pub use side::Side;
 #[cfg(feature = "service")]
 pub use side::Succession;

@@ -13,6 +13,7 @@ mod faults;
 mod head_config;
 mod lifecycle;
 mod memory;
+mod nests;
 mod network;
 mod operating;
 mod organization;

@@ -8,6 +8,7 @@ use crate::analysis::inventory::{link_name, links_of};
 use crate::analysis::outside::{Link, LinkIndex, LinkKind, key_link_name, output_link_name};
 
 #[derive(Debug, Clone, Default)]
+#[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App watches open pull requests"))]
 pub struct Footprint {
     /// These are the imports that it starts and the exports that it drops.
     pub changes: BTreeSet<Link>,

@@ -3,9 +3,13 @@
 mod graph;
 mod links;
 #[cfg(feature = "service")]
+mod nests;
+#[cfg(feature = "service")]
 mod offers;
 
 pub use graph::export_graph;
 pub use links::{link_name, links_of};
+#[cfg(feature = "service")]
+pub use nests::{Nests, TemplatePaths};
 #[cfg(feature = "service")]
 pub use offers::Inventory;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::links::links_of;
+use super::nests::Nests;
 use crate::analysis::error::InputError;
 use crate::analysis::eval::Stack;
 use crate::analysis::outside::Link;
@@ -11,6 +12,7 @@ use crate::analysis::side::Side;
 pub struct Inventory {
     /// A side without templates has none.
     pub links: BTreeSet<Link>,
+    pub nests: Nests,
     /// For each stack's name, whether all that it offers is known by name.
     stacks: BTreeMap<String, bool>,
     /// A stack that this side lacks may be deployed all the same: its tool deletes none, or an upload went wrong.
@@ -28,7 +30,7 @@ impl Inventory {
             || estate.roots.iter().any(|root| root.root().program().is_some())
             || !side.assembly.empty_artifacts.is_empty()
             || stacks.values().any(|is_known| !is_known);
-        Ok(Self { links: links_of(&estate), stacks, may_omit_stacks })
+        Ok(Self { links: links_of(&estate), nests: Nests::of(&estate), stacks, may_omit_stacks })
     }
 
     /// Whether deploying this side surely takes away a value that another commit offered, and that `links` lack.

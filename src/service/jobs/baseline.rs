@@ -5,7 +5,8 @@ use chrono::Utc;
 
 use super::scope::Scope;
 use super::snapshot::{self, Assembled, NoTemplates};
-use super::{branch, carry_over, sides, timeline};
+use super::{branch, carry_over, edits, sides, timeline};
+use crate::analysis::Inventory;
 use crate::service::ids::CommitSha;
 use crate::service::model::{Subject, Time};
 use crate::service::run::RunEvent;
@@ -45,20 +46,20 @@ pub async fn ingest(scope: &Scope<'_>, branch: &str, sha: &CommitSha) -> Result<
 pub async fn reindex(scope: &Scope<'_>) -> Result<()> {
     let Some(snapshot) = scope.store.snapshot_to_reindex(scope.id()).await? else { return Ok(()) };
     // If this release cannot read the templates, the old rows are still the best knowledge there is.
-    let Some(after) = links_of(scope, &snapshot).await? else { return Ok(()) };
+    let Some(Inventory { links: after, .. }) = inventory_of(scope, &snapshot).await? else { return Ok(()) };
     let before = scope.store.indexed_links(scope.id()).await?;
     scope.store.reindex(scope.installation, scope.id(), &snapshot, &LinkDiff { before, after }).await
 }
 
-async fn links_of(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<Option<Links>> {
+async fn inventory_of(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<Option<Inventory>> {
     let prepared = match sides::admit(scope, &[&snapshot.artifacts], 1).await? {
-        Ok(_admission) => sides::prepare_snapshot(scope, snapshot).await?.map(|prepared| prepared.inventory.links),
+        Ok(_admission) => sides::prepare_snapshot(scope, snapshot).await?.map(|prepared| prepared.inventory),
         Err(error) => Err(error),
     };
-    let links = prepared.inspect_err(|error| {
+    let inventory = prepared.inspect_err(|error| {
         tracing::warn!(branch = snapshot.branch, sha = %snapshot.sha, %error, "these templates cannot be a baseline");
     });
-    Ok(links.ok())
+    Ok(inventory.ok())
 }
 
 /// Returns when the commit was pushed to the branch, unless it never was or the baseline's commit came later.
@@ -97,24 +98,25 @@ pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
     let is_default = snapshot.branch == scope.repository.default_branch;
     let retires = baseline.as_ref().is_some_and(|old| carry_over::retires(old, snapshot));
     let mut links = LinkDiff { before: Links::new(), after: Links::new() };
+    let mut nest_names = Vec::new();
     if is_default || scope.store.is_target(scope.id(), &snapshot.branch).await? {
-        let Some(after) = links_of(scope, snapshot).await? else { return Ok(()) };
-        links.after = after;
+        let Some(after) = inventory_of(scope, snapshot).await? else { return Ok(()) };
+        let before = match baseline {
+            None if !is_default => snapshot::branch_point(scope, &snapshot.sha).await?,
+            baseline => baseline.filter(|baseline| baseline.id != snapshot.id),
+        };
+        let former = before.as_ref().map_or(&[][..], |before| &before.artifacts);
+        nest_names = edits::announced(&after.nests, &edits::between(scope, former, &snapshot.artifacts).await?);
+        links.after = after.links;
         if is_default {
             // Otherwise the timeline would show the difference between two versions as this commit's doing.
             reindex(scope).await?;
             links.before = scope.store.indexed_links(scope.id()).await?;
-        } else {
-            let before = match baseline {
-                Some(baseline) => Some(baseline).filter(|baseline| baseline.id != snapshot.id),
-                None => snapshot::branch_point(scope, &snapshot.sha).await?,
-            };
-            if let Some(before) = before {
-                links.before = links_of(scope, &before).await?.unwrap_or_default();
-            }
+        } else if let Some(before) = before {
+            links.before = inventory_of(scope, &before).await?.map(|before| before.links).unwrap_or_default();
         }
     }
     let events = is_default.then(|| timeline::events(&links.before, &links.after));
-    let baseline = NewBaseline { snapshot, links: &links, events, pushed_at, retires };
+    let baseline = NewBaseline { snapshot, links: &links, nest_names, events, pushed_at, retires };
     scope.store.advance_baseline(scope.installation, scope.id(), baseline).await
 }

@@ -8,6 +8,7 @@ mod carry_over;
 mod catch_up;
 mod dispatch;
 mod download;
+mod edits;
 mod locate;
 mod review;
 mod runs;

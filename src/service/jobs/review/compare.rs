@@ -11,7 +11,7 @@ use super::outside::{self, Target};
 use super::remarks::Obstacle;
 use super::resolve::Head;
 use crate::analysis::report::{Finding, Report};
-use crate::analysis::{self, Base, Context, Footprint};
+use crate::analysis::{self, Base, Context, Footprint, Nests};
 use crate::service::jobs::sides;
 use crate::service::store::snapshots::Snapshot;
 use crate::service::store::waivers::StoredWaiver;
@@ -21,6 +21,8 @@ pub struct Comparison {
     pub footprint: Footprint,
     /// On the target branch, some stack has let go of each of these names since the base.
     pub released: BTreeSet<String>,
+    /// These are the head's.
+    pub nests: Nests,
 }
 
 /// What all the comparisons of one review share.
@@ -51,6 +53,7 @@ impl Comparer<'_> {
         let released = base.map(|base| self.target.released(base)).unwrap_or_default();
         let outside = outside::look_up(self.review, &self.target, base, &head.inventory.links).await?;
 
+        let nests = head.inventory.nests;
         let (head, base, waivers) = (head.side, prepared.map(|base| base.side), self.waivers.clone());
         let compare = move || {
             let waiver_for = |found: &Finding| waivers.iter().find(|one| one.covers(found)).map(StoredWaiver::shown);
@@ -60,6 +63,9 @@ impl Comparer<'_> {
         };
         let compared = scope.app.compute(compare).await?;
         let footprint = compared.footprint;
-        Ok(compared.report.map(|report| Comparison { report, footprint, released }).map_err(Obstacle::UnreadableHead))
+        Ok(compared
+            .report
+            .map(|report| Comparison { report, footprint, released, nests })
+            .map_err(Obstacle::UnreadableHead))
     }
 }

@@ -1,31 +1,25 @@
-//! What the trunk did between the base of a stacked pull request and its head, file by file.
+//! What the trunk did between two of its builds, file by file, to be made to a build that branched off it.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use crate::analysis::files::{MANIFEST, split_path};
+use crate::service::jobs::edits::counterpart;
 use crate::service::jobs::scope::Scope;
 use crate::service::store::artifacts::StoredArtifact;
 use crate::service::store::derived_artifacts::Listing;
 use crate::service::store::snapshots::Snapshot;
 
-/// The trunk as the base holds it, and as the head does or may.
 pub struct Drift {
-    pub in_base: Snapshot,
-    pub in_head: Snapshot,
-}
-
-/// One workflow may build pushes and another pull requests, so the name alone will do.
-fn counterpart<'a>(artifact: &StoredArtifact, others: &'a [StoredArtifact]) -> Option<&'a StoredArtifact> {
-    let namesake = others.iter().find(|other| other.is_namesake_of(artifact));
-    namesake.or_else(|| others.iter().find(|other| other.name == artifact.name))
+    pub from: Snapshot,
+    pub to: Snapshot,
 }
 
 impl Drift {
     /// Returns the files of an artifact's counterpart on the trunk, before and after.
     async fn listings(&self, scope: &Scope<'_>, artifact: &StoredArtifact) -> Result<Option<(Listing, Listing)>> {
-        match (counterpart(artifact, &self.in_base.artifacts), counterpart(artifact, &self.in_head.artifacts)) {
+        match (counterpart(artifact, &self.from.artifacts), counterpart(artifact, &self.to.artifacts)) {
             (Some(old), Some(new)) => {
                 Ok(Some((scope.store.listing(old.id).await?, scope.store.listing(new.id).await?)))
             }
@@ -45,15 +39,15 @@ impl Drift {
         Ok(false)
     }
 
-    /// Makes the trunk's changes to each file of the base that the lower layer has left as it was.
-    pub async fn apply(&self, scope: &Scope<'_>, base: &mut Snapshot) -> Result<()> {
-        for artifact in &mut base.artifacts {
+    /// Makes the trunk's changes to each file that the branch has left as it was.
+    pub async fn apply(&self, scope: &Scope<'_>, branch: &mut Snapshot) -> Result<()> {
+        for artifact in &mut branch.artifacts {
             let Some((before, after)) = self.listings(scope, artifact).await? else { continue };
             let mut files = scope.store.listing(artifact.id).await?;
             let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
             let changed = paths.into_iter().filter(|path| before.get(*path) != after.get(*path));
             let (clean, contested): (Vec<_>, Vec<_>) = changed.partition(|path| files.get(*path) == before.get(*path));
-            // A cloud assembly's manifest that stays the lower layer's may still name a template that the trunk has deleted.
+            // A cloud assembly's manifest that stays the branch's may still name a template that the trunk has deleted.
             let keeps_manifest = contested.iter().any(|path| split_path(path).1 == MANIFEST);
             for path in clean {
                 match after.get(path) {
@@ -65,12 +59,12 @@ impl Drift {
             *artifact = scope.store.derive_artifact(artifact.clone(), &files).await?;
         }
         let is_new = |artifact: &&StoredArtifact| {
-            counterpart(artifact, &self.in_base.artifacts).or(counterpart(artifact, &base.artifacts)).is_none()
+            counterpart(artifact, &self.from.artifacts).or(counterpart(artifact, &branch.artifacts)).is_none()
         };
-        let new: Vec<_> = self.in_head.artifacts.iter().filter(is_new).cloned().collect();
-        base.artifacts.extend(new);
-        if base.config == self.in_base.config {
-            base.config.clone_from(&self.in_head.config);
+        let new: Vec<_> = self.to.artifacts.iter().filter(is_new).cloned().collect();
+        branch.artifacts.extend(new);
+        if branch.config == self.from.config {
+            branch.config.clone_from(&self.to.config);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::at_merge::AtMerge;
 use super::base_config::{self, Paths};
 use super::compare::{Comparer, Comparison};
 use super::context::ReviewContext;
@@ -16,7 +17,7 @@ use super::{base, layers, rivals};
 use crate::analysis::report::{Graph, Report, UncheckedCode, Waiver};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::snapshot::NoTemplates;
-use crate::service::jobs::{carry_over, sides};
+use crate::service::jobs::{carry_over, edits, sides};
 use crate::service::publish::WaitingFor;
 use crate::service::run::Run;
 use crate::service::store::checks::Check;
@@ -76,8 +77,14 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     if awaits_carry_over(review, &head, &base.snapshot, &shown.comparison, check).await? {
         return Err(WaitingFor::BaseTemplates.into());
     }
+    let nests = shown.comparison.nests.clone();
+    // A lower layer's build is no commit of the target, so the two cannot be told apart by their files.
+    let mut at_merge = match base.layer {
+        Some(_) => AtMerge::default(),
+        None => AtMerge::judge(&comparer, &head, &nests, &base.snapshot).await?,
+    };
     // Another base can only make a report milder, so it does not matter to a clean one.
-    if rivals::gravity(&shown.comparison.report) != (0, 0) {
+    if rivals::gravity(&shown.comparison.report) != (0, 0) || !at_merge.is_clean() {
         // Downloading a rival takes an admission of its own.
         drop(admission);
         let rivals = rivals::snapshots(scope, base, &candidate.head_sha).await?;
@@ -85,9 +92,15 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
         if !rivals.is_empty() && !comparer.target.has_baseline() {
             comparer.target = Target::new(review, baseline.clone(), Some(&base.commit)).await?;
         }
+        for rival in &rivals {
+            if !at_merge.is_clean() {
+                at_merge.confirm(AtMerge::judge(&comparer, &head, &nests, rival).await?);
+            }
+        }
         remarks.extend(weigh_rivals(&comparer, &head, rivals, &mut shown).await?);
         remarks.extend(discount_trunk(&comparer, &head, base, &mut shown.comparison.report).await?);
     }
+    remarks.extend(at_merge.add_to(&mut shown.comparison.report));
     let Comparison { report, released, .. } = &shown.comparison;
     let mended: BTreeSet<_> = report.findings.iter().filter_map(|one| released.get(&one.subject).cloned()).collect();
     remarks.extend((!mended.is_empty()).then_some(Remark::ReleasedOnTarget(mended)));
@@ -96,6 +109,8 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
         (review.is_strangers() && !shown.comparison.footprint.watched_names.is_empty())
             .then_some(Remark::PrivateNamesUnchecked),
     );
+    let edited = edits::between(scope, &base.snapshot.artifacts, &head.artifacts).await?;
+    shown.comparison.footprint.watched_names.extend(edits::watched(&nests, &edited));
     let gap = match lost_a_workflow {
         true => Some(Remark::UnattributedRuns),
         false => unfinished_workflow.filter(|_| is_partial).map(|workflow| Remark::UnfinishedUpload { workflow }),
@@ -220,17 +235,17 @@ async fn discount_trunk(
 ) -> Result<Option<Remark>> {
     let Some(layer) = &base.layer else { return Ok(None) };
     let mut remark = None;
-    for Drift { in_base, in_head } in layers::drifts(comparer.review.scope, layer, &base.commit).await? {
-        let Ok(config) = sides::parse_config(in_head.config.as_deref()) else { continue };
-        let trunk = Head { artifacts: in_head.artifacts, config: config.under(&head.config) };
-        let Ok(drift) = comparer.compare(&trunk, Some(&in_base)).await? else { continue };
+    for Drift { from, to } in layers::drifts(comparer.review.scope, layer, &base.commit).await? {
+        let Ok(config) = sides::parse_config(to.config.as_deref()) else { continue };
+        let trunk = Head { artifacts: to.artifacts, config: config.under(&head.config) };
+        let Ok(drift) = comparer.compare(&trunk, Some(&from)).await? else { continue };
         let of_trunk: BTreeSet<_> = drift.report.findings.iter().map(|finding| &finding.fingerprint).collect();
         let count = report.findings.len();
         report.findings.retain(|finding| !of_trunk.contains(&finding.fingerprint));
         if report.findings.len() < count {
             // The plan would undo the trunk's changes too.
             (report.plan, report.graph) = (Vec::new(), Graph::default());
-            remark = Some(Remark::TrunkMoved { branch: in_head.branch, from: in_base.sha, to: in_head.sha });
+            remark = Some(Remark::TrunkMoved { branch: to.branch, from: from.sha, to: to.sha });
         }
     }
     Ok(remark)

@@ -121,5 +121,5 @@ pub async fn drifts(scope: &Scope<'_>, layer: &Layer, commit: &BaseCommit) -> Re
     };
     in_head.dedup_by_key(|snapshot| snapshot.as_ref().map(|snapshot| snapshot.id));
     let others = in_head.into_iter().flatten().filter(|snapshot| snapshot.id != in_base.id);
-    Ok(others.map(|in_head| Drift { in_base: in_base.clone(), in_head }).collect())
+    Ok(others.map(|to| Drift { from: in_base.clone(), to }).collect())
 }

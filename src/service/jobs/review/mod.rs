@@ -4,6 +4,7 @@
 //! 2. `judge` gets the memory for the templates, has `compare` compare them, and settles any doubt about the base.
 //! 3. `publish` makes a verdict of the report, stores it, and writes the check and the comments.
 
+mod at_merge;
 mod attribution;
 mod base;
 mod base_config;

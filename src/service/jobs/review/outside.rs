@@ -62,6 +62,11 @@ impl Target {
         (snapshot.sha != base.sha && is_later).then_some((snapshot, inventory))
     }
 
+    /// As `since`, but only if the head was built on this branch.
+    pub fn ahead_of(&self, base: &Snapshot) -> Option<(&Snapshot, &Inventory)> {
+        self.since(base).filter(|_| self.is_built_on)
+    }
+
     /// Returns what the branch has gained since the base, but for exports and outputs that the head has too.
     fn gained(&self, (snapshot, base): Base<'_>, head: &Links) -> Vec<Foreign> {
         let Some((_, now)) = self.since(snapshot) else { return Vec::new() };
@@ -71,7 +76,7 @@ impl Target {
 
     /// Returns what the head takes, and the branch had in the base or while the pull request was open, and has no more.
     fn lost(&self, (snapshot, base): Base<'_>, head: &Links) -> Vec<Link> {
-        let later = self.since(snapshot).filter(|_| self.is_built_on);
+        let later = self.ahead_of(snapshot);
         let retires = later.is_some_and(|(later, _)| carry_over::retires(snapshot, later));
         let now = later.map_or(base, |(_, now)| now);
         let (offered, taken) = (LinkIndex::new(&now.links), LinkIndex::new(head));
@@ -85,7 +90,7 @@ impl Target {
 
     /// Returns the names that some stack has stopped importing or reading on the branch since the base.
     pub fn released(&self, (snapshot, base): Base<'_>) -> BTreeSet<String> {
-        let later = self.since(snapshot).filter(|_| self.is_built_on);
+        let later = self.ahead_of(snapshot);
         let gone = later.into_iter().flat_map(|(_, now)| base.links.difference(&now.links));
         gone.filter(|link| !link.provides()).map(|link| link.name.trim_start_matches(KEY_PREFIX).to_owned()).collect()
     }

@@ -44,6 +44,10 @@ pub enum Remark {
     },
     /// These names have findings, and have lost an importer or a reader on the target branch since the base.
     ReleasedOnTarget(BTreeSet<String>),
+    /// The errors with these subjects arise only together with what the target has changed since the build.
+    FailsAtMerge(BTreeSet<String>),
+    /// Both the head and the target have edited nests of these templates, in ways that only a build can put together.
+    NestsUnjudged(BTreeSet<String>),
     PlacedAsBefore,
     PrivateNamesUnchecked,
     EarlierErrors,
@@ -121,6 +125,18 @@ impl fmt::Display for Remark {
                 f,
                 "Since this build, a stack on the target branch has let go of {}. Update this branch to have that counted.",
                 series(names)
+            ),
+            Self::FailsAtMerge(subjects) => write!(
+                f,
+                "Since this build, the target branch has changed a parent or a nested stack of what this pull request \
+                 changes. The errors about {} arise when the two are merged. Update this branch, and mend them there.",
+                series(subjects)
+            ),
+            Self::NestsUnjudged(templates) => write!(
+                f,
+                "Since this build, the target branch too has changed templates, and whether {} still fit together after \
+                 the merge is unchecked. Update this branch to have that judged.",
+                series(templates)
             ),
             Self::PlacedAsBefore => f.write_str(
                 "The head's config describes the stacks differently, which by itself deploys nothing. These \

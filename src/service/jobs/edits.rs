@@ -1,0 +1,46 @@
+//! The files that differ between two builds, and the names by which an edit to a nest finds the pull requests that it meets.
+//!
+//! Two edits meet if one is to a template that the other has in an edited nest. So a pull request watches its edits under one
+//! prefix and its nests under another, and a push announces its own the other way round.
+
+use anyhow::Result;
+
+use super::scope::Scope;
+use crate::analysis::{Nests, TemplatePaths};
+use crate::service::store::artifacts::StoredArtifact;
+use crate::service::store::derived_artifacts::Listing;
+
+/// No export, output or key has a name that starts with a space.
+const EDITED_BY_PULL: &str = " edited:";
+const NESTED_BY_PULL: &str = " nested:";
+
+/// One workflow may build pushes and another pull requests, so the name alone will do.
+pub fn counterpart<'a>(artifact: &StoredArtifact, others: &'a [StoredArtifact]) -> Option<&'a StoredArtifact> {
+    let namesake = others.iter().find(|other| other.is_namesake_of(artifact));
+    namesake.or_else(|| others.iter().find(|other| other.name == artifact.name))
+}
+
+/// Returns the paths that were added, changed or deleted. An artifact that `after` lacks counts as unchanged.
+pub async fn between(scope: &Scope<'_>, before: &[StoredArtifact], after: &[StoredArtifact]) -> Result<TemplatePaths> {
+    let mut paths = TemplatePaths::new();
+    for artifact in after {
+        let old = match counterpart(artifact, before) {
+            Some(old) if old.id == artifact.id => continue,
+            Some(old) => scope.store.listing(old.id).await?,
+            None => Listing::new(),
+        };
+        let new = scope.store.listing(artifact.id).await?;
+        paths.extend(old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).cloned());
+    }
+    Ok(paths)
+}
+
+pub fn watched(nests: &Nests, edited: &TemplatePaths) -> Vec<String> {
+    let own = nests.templates_among(edited).map(|path| format!("{EDITED_BY_PULL}{path}"));
+    own.chain(nests.holding(edited).flatten().map(|path| format!("{NESTED_BY_PULL}{path}"))).collect()
+}
+
+pub fn announced(nests: &Nests, edited: &TemplatePaths) -> Vec<String> {
+    let own = edited.iter().map(|path| format!("{NESTED_BY_PULL}{path}"));
+    own.chain(nests.holding(edited).flatten().map(|path| format!("{EDITED_BY_PULL}{path}"))).collect()
+}
