@@ -30,7 +30,7 @@ pub use compare::{Base, Context, compare};
 pub use error::InputError;
 pub use inventory::export_graph;
 #[cfg(feature = "service")]
-pub use inventory::{Inventory, Nests, TemplatePaths};
+pub use inventory::{ArtifactFile, ArtifactFiles, Inventory, Nests};
 pub use side::Side;
 #[cfg(feature = "service")]
 pub use side::Succession;

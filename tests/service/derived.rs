@@ -53,9 +53,10 @@ fn an_outdated_footprint_is_rebuilt_by_one_new_review() {
     let repository = world.project(project(&[TOPIC], &[]));
     let pull = world.propose(repository, project(&[], &[]));
     world.expect(pull, "success", &[TOPIC]);
-    let footprint = "SELECT concat_ws(' ', kind, name) FROM pull_links ORDER BY 1";
+    let footprint = "SELECT concat_ws(' ', kind, name) FROM pull_links ORDER BY kind, name COLLATE \"C\"";
     let rows = world.server.sql(footprint);
-    assert_eq!(rows, [format!("export {TOPIC}"), format!("other {TOPIC}")]);
+    let edit = "other  edited:templates/network.yaml".to_owned();
+    assert_eq!(rows, [format!("export {TOPIC}"), edit, format!("other {TOPIC}")]);
 
     world.server.sql("DELETE FROM pull_links; UPDATE pulls SET footprint_version = footprint_version - 1");
     world.restart(&[]);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::templates::{CONFIG, TOPIC, base, project, rename, safe, unrelated};
+use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, base, exporter, importer, project, rename, safe, unrelated};
 use crate::world::{SYNTH, World};
 
 #[test]
@@ -152,6 +152,22 @@ fn a_merge_group_is_compared_with_the_group_ahead_of_it() {
     world.event("merge_group", repository, json!({ "action": "destroyed", "merge_group": third.payload }));
     assert_eq!(world.checks_at(&third.sha)[0].conclusions, ["cancelled"]);
     assert_eq!(world.server.sql("SELECT kind FROM links WHERE kind = 'import'"), [""; 0]);
+}
+
+#[test]
+fn a_merge_group_may_import_from_the_one_ahead_while_an_earlier_one_lands() {
+    let world = World::new();
+    let repository = world.project(project(&[], &[]));
+    let changes = [unrelated("first"), vec![(NETWORK, exporter(&[TOPIC]))], vec![(SHOP, importer(&[TOPIC]))]];
+    let [lands, exports, imports] = changes.map(|files| world.unheard(|| world.open(repository, files)));
+    let first = enqueue(&world, repository, lands, None);
+    let second = enqueue(&world, repository, exports, Some(&first));
+    let third = enqueue(&world, repository, imports, Some(&second));
+    world.finish(first.run);
+    world.finish(second.run);
+    world.land(repository, unrelated("first"));
+    world.finish(third.run);
+    assert_eq!(world.checks_at(&third.sha)[0].conclusions, ["success"]);
 }
 
 #[test]

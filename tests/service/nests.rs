@@ -1,6 +1,6 @@
 //! A parent and its child are edited apart: one by a pull request, and the other on its target after the build.
 
-use crate::templates::{Files, NETWORK, exporter};
+use crate::templates::{CONFIG, Files, NETWORK, exporter};
 use crate::world::World;
 
 const PARENT: &str = "infra/root.yaml";
@@ -47,6 +47,29 @@ fn a_new_parent_and_a_newly_required_parameter_fail_whichever_lands_first() {
         world.land(repository, vec![landed]);
         world.expect(pull, "failure", &["nested-parameter-missing", "Size"]);
     }
+}
+
+#[test]
+fn the_failure_goes_when_the_target_stops_nesting_the_child() {
+    let world = World::new();
+    let repository = world.project(vec![child("")]);
+    let pull = world.propose(repository, vec![child(REQUIRED)]);
+    world.land(repository, vec![parent("", "")]);
+    world.expect(pull, "failure", &["Update this branch from the target"]);
+    world.land(repository, vec![(PARENT, child("").1)]);
+    world.expect(pull, "success", &[]);
+}
+
+#[test]
+fn the_merge_has_the_values_that_the_pull_requests_config_passes() {
+    let allowing = |value| child(&format!("Parameters:\n  Size: {{ Type: String, AllowedValues: [{value}] }}\n"));
+    let passing = |value| (CONFIG, format!("stacks: [{{ template: root.yaml, parameters: {{ Size: {value} }} }}]"));
+    let root = |rest| parent(", Parameters: { Size: !Ref Size }", &format!("{REQUIRED}{rest}"));
+    let world = World::new();
+    let repository = world.project(vec![root(""), allowing("small"), passing("small")]);
+    let pull = world.propose(repository, vec![allowing("s"), passing("s")]);
+    world.land(repository, vec![root("Description: edited\n")]);
+    world.expect(pull, "success", &[]);
 }
 
 #[test]

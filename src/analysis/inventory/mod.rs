@@ -10,6 +10,6 @@ mod offers;
 pub use graph::export_graph;
 pub use links::{link_name, links_of};
 #[cfg(feature = "service")]
-pub use nests::{Nests, TemplatePaths};
+pub use nests::{ArtifactFile, ArtifactFiles, Nests};
 #[cfg(feature = "service")]
 pub use offers::Inventory;

@@ -5,33 +5,44 @@ use std::collections::BTreeSet;
 use crate::analysis::eval::{Nesting, Stack};
 use crate::analysis::seams::Estate;
 
-/// Paths within an artifact.
-pub type TemplatePaths = BTreeSet<String>;
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ArtifactFile {
+    pub artifact: String,
+    pub path: String,
+}
+
+impl ArtifactFile {
+    pub fn new(artifact: &str, path: &str) -> Self {
+        Self { artifact: artifact.to_owned(), path: path.to_owned() }
+    }
+}
+
+pub type ArtifactFiles = BTreeSet<ArtifactFile>;
 
 /// What a tool synthesizes is left out: it writes parents and children to fit each other.
-#[derive(Debug, Clone, Default)]
-pub struct Nests(BTreeSet<TemplatePaths>);
+#[derive(Debug, Clone)]
+pub struct Nests(BTreeSet<ArtifactFiles>);
 
 impl Nests {
     pub(super) fn of(estate: &Estate) -> Self {
         let nest = |root: &Stack| {
-            let (mut paths, mut stacks) = (TemplatePaths::new(), vec![root]);
+            let (mut files, mut stacks) = (ArtifactFiles::new(), vec![root]);
             while let Some(stack) = stacks.pop() {
-                paths.insert(stack.document().source.path.clone());
+                files.insert(ArtifactFile::new(&root.root().artifact.bundle.name, &stack.document().source.path));
                 stacks.extend(stack.nestings.iter().flat_map(Nesting::outcomes).map(AsRef::as_ref));
             }
-            paths
+            files
         };
         Self(estate.roots.iter().filter(|root| !root.is_synthesized()).map(|root| nest(root)).collect())
     }
 
-    /// Returns those of the paths that are templates, whether or not they nest any other.
-    pub fn templates_among<'a>(&'a self, paths: &'a TemplatePaths) -> impl Iterator<Item = &'a String> {
-        self.0.iter().flatten().filter(|path| paths.contains(*path))
+    /// Returns those of the files that are templates, whether or not they nest any other.
+    pub fn templates_among<'a>(&'a self, files: &'a ArtifactFiles) -> impl Iterator<Item = &'a ArtifactFile> {
+        self.0.iter().flatten().filter(|file| files.contains(*file))
     }
 
-    /// Returns each nest of several templates that holds one of the paths.
-    pub fn holding<'a>(&'a self, paths: &'a TemplatePaths) -> impl Iterator<Item = &'a TemplatePaths> {
-        self.0.iter().filter(|nest| nest.len() > 1 && !nest.is_disjoint(paths))
+    /// Returns each nest of several templates that holds one of the files.
+    pub fn holding<'a>(&'a self, files: &'a ArtifactFiles) -> impl Iterator<Item = &'a ArtifactFiles> {
+        self.0.iter().filter(|nest| nest.len() > 1 && nest.iter().any(|file| files.contains(file)))
     }
 }

@@ -98,15 +98,25 @@ pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
     let is_default = snapshot.branch == scope.repository.default_branch;
     let retires = baseline.as_ref().is_some_and(|old| carry_over::retires(old, snapshot));
     let mut links = LinkDiff { before: Links::new(), after: Links::new() };
-    let mut nest_names = Vec::new();
+    let mut nest_watches = Vec::new();
     if is_default || scope.store.is_target(scope.id(), &snapshot.branch).await? {
         let Some(after) = inventory_of(scope, snapshot).await? else { return Ok(()) };
         let before = match baseline {
             None if !is_default => snapshot::branch_point(scope, &snapshot.sha).await?,
             baseline => baseline.filter(|baseline| baseline.id != snapshot.id),
         };
-        let former = before.as_ref().map_or(&[][..], |before| &before.artifacts);
-        nest_names = edits::announced(&after.nests, &edits::between(scope, former, &snapshot.artifacts).await?);
+        // A later run of the baseline's own commit may have added an artifact.
+        let former = match &before {
+            None => {
+                scope
+                    .store
+                    .snapshot_before(scope.id(), &snapshot.branch, Some(&snapshot.sha), snapshot.built_at)
+                    .await?
+            }
+            before => before.clone(),
+        };
+        let former = former.map(|former| former.artifacts).unwrap_or_default();
+        nest_watches = edits::announced(&after.nests, &edits::between(scope, &former, &snapshot.artifacts).await?);
         links.after = after.links;
         if is_default {
             // Otherwise the timeline would show the difference between two versions as this commit's doing.
@@ -117,6 +127,6 @@ pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
         }
     }
     let events = is_default.then(|| timeline::events(&links.before, &links.after));
-    let baseline = NewBaseline { snapshot, links: &links, nest_names, events, pushed_at, retires };
+    let baseline = NewBaseline { snapshot, links: &links, nest_watches, events, pushed_at, retires };
     scope.store.advance_baseline(scope.installation, scope.id(), baseline).await
 }

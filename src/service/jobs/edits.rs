@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use super::scope::Scope;
-use crate::analysis::{Nests, TemplatePaths};
+use crate::analysis::{ArtifactFile, ArtifactFiles, Nests};
 use crate::service::store::artifacts::StoredArtifact;
 use crate::service::store::derived_artifacts::Listing;
 
@@ -20,9 +20,9 @@ pub fn counterpart<'a>(artifact: &StoredArtifact, others: &'a [StoredArtifact]) 
     namesake.or_else(|| others.iter().find(|other| other.name == artifact.name))
 }
 
-/// Returns the paths that were added, changed or deleted. An artifact that `after` lacks counts as unchanged.
-pub async fn between(scope: &Scope<'_>, before: &[StoredArtifact], after: &[StoredArtifact]) -> Result<TemplatePaths> {
-    let mut paths = TemplatePaths::new();
+/// Returns the files that were added, changed or deleted. An artifact that `after` lacks counts as unchanged.
+pub async fn between(scope: &Scope<'_>, before: &[StoredArtifact], after: &[StoredArtifact]) -> Result<ArtifactFiles> {
+    let mut files = ArtifactFiles::new();
     for artifact in after {
         let old = match counterpart(artifact, before) {
             Some(old) if old.id == artifact.id => continue,
@@ -30,17 +30,22 @@ pub async fn between(scope: &Scope<'_>, before: &[StoredArtifact], after: &[Stor
             None => Listing::new(),
         };
         let new = scope.store.listing(artifact.id).await?;
-        paths.extend(old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path)).cloned());
+        let changed = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path));
+        files.extend(changed.map(|path| ArtifactFile::new(&artifact.name, path)));
     }
-    Ok(paths)
+    Ok(files)
 }
 
-pub fn watched(nests: &Nests, edited: &TemplatePaths) -> Vec<String> {
-    let own = nests.templates_among(edited).map(|path| format!("{EDITED_BY_PULL}{path}"));
-    own.chain(nests.holding(edited).flatten().map(|path| format!("{NESTED_BY_PULL}{path}"))).collect()
+fn watch(prefix: &str, file: &ArtifactFile) -> String {
+    format!("{prefix}{}/{}", file.artifact, file.path)
 }
 
-pub fn announced(nests: &Nests, edited: &TemplatePaths) -> Vec<String> {
-    let own = edited.iter().map(|path| format!("{NESTED_BY_PULL}{path}"));
-    own.chain(nests.holding(edited).flatten().map(|path| format!("{EDITED_BY_PULL}{path}"))).collect()
+pub fn watched(nests: &Nests, edited: &ArtifactFiles) -> Vec<String> {
+    let own = nests.templates_among(edited).map(|file| watch(EDITED_BY_PULL, file));
+    own.chain(nests.holding(edited).flatten().map(|file| watch(NESTED_BY_PULL, file))).collect()
+}
+
+pub fn announced(nests: &Nests, edited: &ArtifactFiles) -> Vec<String> {
+    let own = edited.iter().map(|file| watch(NESTED_BY_PULL, file));
+    own.chain(nests.holding(edited).flatten().map(|file| watch(EDITED_BY_PULL, file))).collect()
 }

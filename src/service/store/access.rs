@@ -8,7 +8,7 @@ use sqlx::{PgConnection, query, query_scalar};
 
 use super::columns::column;
 use super::connection::Store;
-use super::footprints::raise_index_version;
+use super::index_version::raise_index_version;
 use crate::service::ids::{InstallationId, RepositoryId};
 use crate::service::model::Repository;
 

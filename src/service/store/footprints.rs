@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use sqlx::{PgConnection, query, query_as, query_scalar};
+use sqlx::{PgConnection, query, query_as};
 
 use super::columns::{column, link_kind_name};
 use super::connection::Store;
+use super::index_version::{IndexVersion, hold_index_version};
 use super::links::{Links, as_indexed, indexed_name};
 use crate::analysis::Footprint;
 use crate::analysis::outside::{Link, LinkKind};
@@ -16,10 +17,6 @@ use crate::service::model::Repository;
 /// Raise this when the same two sides give another footprint than before, as they do when `LINKS_VERSION` rises. Open
 /// pull requests with a footprint of a lower version are then reviewed again.
 pub const FOOTPRINT_VERSION: i32 = 4;
-
-/// It rises with each change to what an installation's reviews look up.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct IndexVersion(i64);
 
 /// A pull request, with all that it takes to tell it from those of other repositories.
 #[derive(Debug, Clone, Copy)]
@@ -37,11 +34,6 @@ pub struct Clash {
 }
 
 impl Store {
-    pub async fn index_version(&self, installation: InstallationId) -> Result<IndexVersion> {
-        let version = query_scalar!("SELECT index_version FROM installations WHERE id = $1", installation.0);
-        Ok(IndexVersion(version.fetch_one(&self.pool).await?))
-    }
-
     /// Replaces a pull request's footprint, and asks for new reviews of those that it starts or ceases to clash with.
     ///
     /// `seen` is the version from before the review read the index. If a baseline has landed since, when some of these
@@ -53,10 +45,7 @@ impl Store {
         seen: Option<IndexVersion>,
     ) -> Result<bool> {
         let mut transaction = self.pool.begin().await?;
-        // The lock makes each change to a baseline come wholly before this or wholly after it.
-        let version =
-            query_scalar!("SELECT index_version FROM installations WHERE id = $1 FOR SHARE", pull.installation.0);
-        let version = IndexVersion(version.fetch_one(&mut *transaction).await?);
+        let version = hold_index_version(&mut transaction, pull.installation).await?;
         let gone = query!(
             "DELETE FROM pull_links WHERE repository_id = $1 AND pull_number = $2
              RETURNING kind = 'other' AS is_watch, kind = 'export' AS is_export, name, account, region, stack, certain",
@@ -127,15 +116,6 @@ impl Store {
         );
         Ok(pulls.fetch_all(&self.pool).await?)
     }
-}
-
-/// A transaction that changes what reviews look up calls this before anything else, so that it takes its locks in the
-/// same order as `save_footprint`.
-pub(super) async fn raise_index_version(transaction: &mut PgConnection, installation: InstallationId) -> Result<()> {
-    query!("UPDATE installations SET index_version = index_version + 1 WHERE id = $1", installation.0)
-        .execute(transaction)
-        .await?;
-    Ok(())
 }
 
 /// Within a repository, two pull requests can clash if they have the same target. Across repositories, both must

@@ -8,7 +8,7 @@ use sqlx::{PgConnection, query, query_as, query_scalar};
 use super::columns::{column, link_kind_name, storable};
 use super::connection::Store;
 use super::drops::add_drops;
-use super::footprints::raise_index_version;
+use super::index_version::raise_index_version;
 use super::snapshots::{Snapshot, set_baseline};
 use crate::analysis::outside::{Link, LinkIndex};
 use crate::analysis::text::shortened;
@@ -72,7 +72,7 @@ pub struct NewBaseline<'a> {
     pub snapshot: &'a Snapshot,
     pub links: &'a LinkDiff,
     /// The branch's own pull requests that watch one of these have edited the same nested stacks.
-    pub nest_names: Vec<String>,
+    pub nest_watches: Vec<String>,
     /// Only the default branch is indexed and has a timeline, so any other has `None` here.
     pub events: Option<Vec<ExportEvent<'a>>>,
     pub pushed_at: Time,
@@ -128,7 +128,7 @@ impl Store {
         repository: RepositoryId,
         baseline: NewBaseline<'_>,
     ) -> Result<()> {
-        let NewBaseline { snapshot, links, nest_names, events, pushed_at, retires } = baseline;
+        let NewBaseline { snapshot, links, nest_watches, events, pushed_at, retires } = baseline;
         let names = links.changed_names();
         let mut transaction = self.pool.begin().await?;
         raise_index_version(&mut transaction, installation).await?;
@@ -140,8 +140,8 @@ impl Store {
         }
         self.review_again(&mut transaction, installation, repository, &snapshot.branch, &names, events.is_some())
             .await?;
-        let nest_names = column(&nest_names, |name| indexed_name(name));
-        self.review_again(&mut transaction, installation, repository, &snapshot.branch, &nest_names, false).await?;
+        let nest_watches = column(&nest_watches, |name| indexed_name(name));
+        self.review_again(&mut transaction, installation, repository, &snapshot.branch, &nest_watches, false).await?;
         Ok(transaction.commit().await?)
     }
 

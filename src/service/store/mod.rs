@@ -14,6 +14,7 @@ pub mod exports;
 pub mod footprints;
 mod health;
 pub mod history;
+pub mod index_version;
 pub mod links;
 pub mod pulls;
 pub mod queue;

@@ -2,60 +2,69 @@
 //! yet not fit together. This puts the two edits together, file by file, and judges the nests in which they meet.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::base_config;
 use super::compare::Comparer;
 use super::drift::Drift;
 use super::remarks::Remark;
 use super::resolve::Head;
+use crate::analysis::config::Config;
+use crate::analysis::files::{COMMIT_FILE, split_path};
 use crate::analysis::report::{Finding, Report, Severity};
-use crate::analysis::{Nests, TemplatePaths};
+use crate::analysis::{ArtifactFile, ArtifactFiles, Nests};
 use crate::service::jobs::{edits, sides};
 use crate::service::store::snapshots::Snapshot;
 
+/// A finding's own fix fits the merged templates, which the branch does not have yet.
+const UPDATE_FIRST: &str = "Update this branch from the target: the error arises with what has landed there since. The next review gives the fix.";
+
 #[derive(Default)]
 pub struct AtMerge {
+    /// A push to the target that announces one of these may change the outcome.
+    pub watches: Vec<String>,
     /// Waived ones are among them.
     errors: Vec<Finding>,
-    /// The templates of the nests that could not be put together.
-    unjudged: TemplatePaths,
+    /// The paths of the nests that could not be put together.
+    unjudged: BTreeSet<String>,
 }
 
 impl AtMerge {
     /// `nests` are the head's.
     pub async fn judge(comparer: &Comparer<'_>, head: &Head, nests: &Nests, base: &Snapshot) -> Result<Self> {
         let scope = comparer.review.scope;
-        let Some((target, inventory)) = comparer.target.ahead_of(base) else { return Ok(Self::default()) };
         let ours = edits::between(scope, &base.artifacts, &head.artifacts).await?;
+        let mut outcome = Self { watches: edits::watched(nests, &ours), ..Self::default() };
+        let Some((target, inventory)) = comparer.target.ahead_of(base) else { return Ok(outcome) };
         let theirs = edits::between(scope, &base.artifacts, &target.artifacts).await?;
-        let edited = nests.holding(&ours).chain(inventory.nests.holding(&ours));
-        let met: TemplatePaths = edited.filter(|nest| !nest.is_disjoint(&theirs)).flatten().cloned().collect();
-        if met.is_empty() {
-            return Ok(Self::default());
+        let edited_nests = nests.holding(&ours).chain(inventory.nests.holding(&ours));
+        let shared: ArtifactFiles = edited_nests.filter(|nest| !nest.is_disjoint(&theirs)).flatten().cloned().collect();
+        if shared.is_empty() {
+            return Ok(outcome);
         }
-        let contested = &(&ours & &theirs) & &edits::between(scope, &target.artifacts, &head.artifacts).await?;
-        if nests.templates_among(&contested).chain(inventory.nests.templates_among(&contested)).next().is_some() {
-            return Ok(Self { unjudged: met, ..Self::default() });
-        }
+        outcome.watches.extend(edits::watched(&inventory.nests, &ours));
 
-        let mut merge = Snapshot { artifacts: head.artifacts.clone(), ..base.clone() };
-        Drift { from: base.clone(), to: target.clone() }.apply(scope, &mut merge).await?;
-        let [before, now] = [base, target].map(|side| sides::parse_config(side.config.as_deref()).unwrap_or_default());
-        let config =
-            if base_config::agree(&before, &head.config) { now.under(&head.config) } else { head.config.clone() };
-        let Ok(comparison) = comparer.compare(&Head { artifacts: merge.artifacts, config }, Some(target)).await? else {
-            return Ok(Self { unjudged: met, ..Self::default() });
+        let mut contested = &(&ours & &theirs) & &edits::between(scope, &target.artifacts, &head.artifacts).await?;
+        contested.retain(|file| split_path(&file.path).1 != COMMIT_FILE);
+        // A file beside the templates may hold their parameters.
+        let artifacts: BTreeSet<_> = shared.iter().map(|file| &file.artifact).collect();
+        let is_clean = contested.iter().all(|file| !artifacts.contains(&file.artifact))
+            && nests.templates_among(&contested).next().is_none()
+            && head.artifacts.iter().all(|artifact| edits::counterpart(artifact, &base.artifacts).is_some());
+        let report = if is_clean { merged_report(comparer, head, base, target).await? } else { None };
+        let Some(Report { findings, suppressed, .. }) = report else {
+            return Ok(Self { unjudged: shared.into_iter().map(|file| file.path).collect(), ..outcome });
         };
-        let Report { findings, suppressed, .. } = comparison.report;
-        let is_within = |finding: &Finding| finding.locations.iter().all(|location| met.contains(&location.file));
-        let errors = findings.into_iter().chain(suppressed).filter(|finding| finding.severity == Severity::Error);
-        Ok(Self { errors: errors.filter(is_within).collect(), ..Self::default() })
+        let is_of_the_merge = |finding: &Finding| {
+            let files = finding.locations.iter().map(|at| ArtifactFile::new(&at.artifact, &at.file)).collect();
+            finding.severity == Severity::Error && !shared.is_disjoint(&files) && contested.is_disjoint(&files)
+        };
+        Ok(Self { errors: findings.into_iter().chain(suppressed).filter(is_of_the_merge).collect(), ..outcome })
     }
 
-    pub fn is_clean(&self) -> bool {
-        self.errors.is_empty()
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
     }
 
     /// Keeps the errors that also hold if the head was built on another commit.
@@ -64,22 +73,51 @@ impl AtMerge {
         self.unjudged.extend(other.unjudged);
     }
 
-    pub fn add_to(mut self, report: &mut Report) -> Option<Remark> {
-        let is_known = |error: &Finding| {
-            let mut known =
-                report.findings.iter().filter(|one| one.severity == Severity::Error).chain(&report.suppressed);
-            known.any(|one| one.fingerprint == error.fingerprint)
-        };
-        self.errors.retain(|error| !is_known(error));
-        report.findings.retain(|one| self.errors.iter().all(|error| error.fingerprint != one.fingerprint));
-        let (waived, open): (Vec<_>, Vec<_>) = self.errors.into_iter().partition(|error| error.waiver.is_some());
-        let remark = match open.is_empty() {
-            true => (!self.unjudged.is_empty()).then_some(Remark::NestsUnjudged(self.unjudged)),
-            false => Some(Remark::FailsAtMerge(open.iter().map(|error| error.subject.clone()).collect())),
-        };
-        report.suppressed.extend(waived);
-        report.findings.extend(open);
+    /// Adds the errors that the report lacks. Each takes the place of any milder finding of the same fault.
+    pub fn add_to(&self, report: &mut Report) -> Option<Remark> {
+        let mut subjects = BTreeSet::new();
+        for error in &self.errors {
+            let is_same = |other: &Finding| other.fingerprint == error.fingerprint;
+            let list = if error.waiver.is_some() { &report.suppressed } else { &report.findings };
+            if list.iter().any(|known| is_same(known) && known.severity == Severity::Error) {
+                continue;
+            }
+            report.findings.retain(|known| !is_same(known));
+            report.suppressed.retain(|known| !is_same(known));
+            let error = Finding { fix: UPDATE_FIRST.to_owned(), edits: Vec::new(), suggestion: None, ..error.clone() };
+            if error.waiver.is_some() {
+                report.suppressed.push(error);
+            } else {
+                subjects.insert(error.subject.clone());
+                report.findings.push(error);
+            }
+        }
         report.findings.sort_by_key(|finding| Reverse(finding.severity));
-        remark
+        match subjects.is_empty() {
+            true => (!self.unjudged.is_empty()).then(|| Remark::NestsUnjudged(self.unjudged.clone())),
+            false => Some(Remark::FailsAtMerge(subjects)),
+        }
     }
+}
+
+/// Compares the head, with the target's edits made to it, against the target.
+async fn merged_report(
+    comparer: &Comparer<'_>,
+    head: &Head,
+    base: &Snapshot,
+    target: &Snapshot,
+) -> Result<Option<Report>> {
+    let [before, now] = [base, target].map(|side| sides::parse_config(side.config.as_deref()).unwrap_or_default());
+    let describes_alike = |one: &Config, other: &Config| one.stacks == other.stacks && one.templates == other.templates;
+    let config = if describes_alike(&before, &head.config) {
+        now.under(&head.config)
+    } else if describes_alike(&before, &now) || describes_alike(&now, &head.config) {
+        head.config.clone()
+    } else {
+        return Ok(None);
+    };
+    let mut merge = Snapshot { artifacts: head.artifacts.clone(), ..base.clone() };
+    Drift { from: base.clone(), to: target.clone() }.apply(comparer.review.scope, &mut merge).await?;
+    let comparison = comparer.compare(&Head { artifacts: merge.artifacts, config }, Some(target)).await?;
+    Ok(comparison.ok().map(|comparison| comparison.report))
 }

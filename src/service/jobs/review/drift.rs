@@ -1,4 +1,4 @@
-//! What the trunk did between two of its builds, file by file, to be made to a build that branched off it.
+//! What the trunk did between two of its builds, file by file, so that it can be applied to a branch's build.
 
 use std::collections::BTreeSet;
 

@@ -17,11 +17,11 @@ use super::{base, layers, rivals};
 use crate::analysis::report::{Graph, Report, UncheckedCode, Waiver};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::snapshot::NoTemplates;
-use crate::service::jobs::{carry_over, edits, sides};
+use crate::service::jobs::{carry_over, sides};
 use crate::service::publish::WaitingFor;
 use crate::service::run::Run;
 use crate::service::store::checks::Check;
-use crate::service::store::footprints::IndexVersion;
+use crate::service::store::index_version::IndexVersion;
 use crate::service::store::snapshots::Snapshot;
 
 pub struct Judged {
@@ -78,13 +78,13 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
         return Err(WaitingFor::BaseTemplates.into());
     }
     let nests = shown.comparison.nests.clone();
-    // A lower layer's build is no commit of the target, so the two cannot be told apart by their files.
+    // A stacked pull request's base is put together from several commits, so its files do not show who edited what.
     let mut at_merge = match base.layer {
         Some(_) => AtMerge::default(),
         None => AtMerge::judge(&comparer, &head, &nests, &base.snapshot).await?,
     };
     // Another base can only make a report milder, so it does not matter to a clean one.
-    if rivals::gravity(&shown.comparison.report) != (0, 0) || !at_merge.is_clean() {
+    if rivals::gravity(&shown.comparison.report) != (0, 0) || at_merge.has_errors() {
         // Downloading a rival takes an admission of its own.
         drop(admission);
         let rivals = rivals::snapshots(scope, base, &candidate.head_sha).await?;
@@ -93,7 +93,7 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
             comparer.target = Target::new(review, baseline.clone(), Some(&base.commit)).await?;
         }
         for rival in &rivals {
-            if !at_merge.is_clean() {
+            if at_merge.has_errors() {
                 at_merge.confirm(AtMerge::judge(&comparer, &head, &nests, rival).await?);
             }
         }
@@ -109,8 +109,7 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
         (review.is_strangers() && !shown.comparison.footprint.watched_names.is_empty())
             .then_some(Remark::PrivateNamesUnchecked),
     );
-    let edited = edits::between(scope, &base.snapshot.artifacts, &head.artifacts).await?;
-    shown.comparison.footprint.watched_names.extend(edits::watched(&nests, &edited));
+    shown.comparison.footprint.watched_names.extend(at_merge.watches);
     let gap = match lost_a_workflow {
         true => Some(Remark::UnattributedRuns),
         false => unfinished_workflow.filter(|_| is_partial).map(|workflow| Remark::UnfinishedUpload { workflow }),

@@ -134,8 +134,8 @@ impl fmt::Display for Remark {
             ),
             Self::NestsUnjudged(templates) => write!(
                 f,
-                "Since this build, the target branch too has changed templates, and whether {} still fit together after \
-                 the merge is unchecked. Update this branch to have that judged.",
+                "Since this build, the target branch has edited a file that this pull request edits too. So whether {} \
+                 still fit together after the merge is unchecked. Update this branch to have that judged.",
                 series(templates)
             ),
             Self::PlacedAsBefore => f.write_str(
