@@ -4,7 +4,7 @@ use nix::sys::signal::{Signal, kill};
 
 use crate::fake::{Fault, Kind};
 use crate::server::{SECRET, eventually};
-use crate::templates::{CONFIG, TOPIC, base, project, rename, safe};
+use crate::templates::{TOPIC, base, configured, project, rename, safe};
 use crate::world::{SYNTH, World};
 
 #[track_caller]
@@ -228,8 +228,7 @@ fn a_baseline_is_stored_after_an_outage_that_outlasts_its_attempts() {
 fn a_passing_404_changes_no_verdict() {
     let world = World::new();
     // The config makes an error of a warning, so a review that misses it passes.
-    let repository =
-        world.project([project(&[TOPIC], &[]), vec![(CONFIG, "rules: { export-removed: error }".to_owned())]].concat());
+    let repository = world.project(configured(project(&[TOPIC], &[]), "rules: { export-removed: error }"));
     let reads = [
         ("GET /repos/acme/platform/actions/runs", "/runs"),
         ("GET /repos/acme/platform/actions/runs", "/artifacts"),

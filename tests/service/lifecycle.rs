@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, base, exporter, importer, project, rename, safe, unrelated};
+use crate::templates::{NETWORK, SHOP, TOPIC, base, configured, exporter, importer, project, rename, safe, unrelated};
 use crate::world::{SYNTH, World};
 
 #[test]
@@ -95,8 +95,8 @@ fn a_pass_does_not_hide_the_failure_of_another_pull_request_with_that_head() {
 #[test]
 fn a_twin_neither_hides_an_unreviewed_head_nor_passes_while_that_waits() {
     let world = World::new();
-    let repository = world.project([base(), vec![(CONFIG, "unreviewed: failure".to_owned())]].concat());
-    world.commit(repository, "sandbox", [project(&[], &[]), vec![(CONFIG, String::new())]].concat());
+    let repository = world.project(configured(base(), "unreviewed: failure"));
+    world.commit(repository, "sandbox", configured(project(&[], &[]), ""));
     world.finish(world.push_run(repository, "sandbox", SYNTH));
     let first = world.open(repository, rename());
     let (run, fork) = (world.pull_run(first, SYNTH), world.fork(repository));

@@ -14,6 +14,6 @@ pub use bundle::Bundle;
 pub use open::open;
 #[cfg(feature = "service")]
 pub use open::open_file;
-#[cfg(feature = "service")]
-pub use path::COMMIT_FILE;
 pub use path::{ASSEMBLY_MARK, MANIFEST, join_path, split_path, without_extension};
+#[cfg(feature = "service")]
+pub use path::{COMMIT_FILE, folder_before};

@@ -44,3 +44,9 @@ pub fn is_candidate(path: &str) -> bool {
     let known = ["json", "yaml", "yml", "template", "toml"].iter().any(|known| extension.eq_ignore_ascii_case(known));
     (known || [COMMIT_FILE, ASSEMBLY_MARK].contains(&name)) && !path.split('/').any(is_skipped)
 }
+
+/// What stands before `end` in a path whose last steps are `end`. It is empty or has a closing slash.
+#[cfg(feature = "service")]
+pub fn folder_before<'a>(path: &'a str, end: &str) -> Option<&'a str> {
+    path.strip_suffix(end).filter(|folder| folder.is_empty() || folder.ends_with('/'))
+}

@@ -20,7 +20,6 @@ impl ArtifactFile {
 pub type ArtifactFiles = BTreeSet<ArtifactFile>;
 
 /// What a tool synthesizes is left out: it writes parents and children to fit each other.
-#[derive(Debug, Clone)]
 pub struct Nests(BTreeSet<ArtifactFiles>);
 
 impl Nests {

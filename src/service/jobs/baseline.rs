@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::scope::Scope;
-use super::snapshot::{self, Assembled, NoTemplates};
+use super::snapshot::{self, Assembled};
 use super::{branch, carry_over, edits, sides, timeline};
 use crate::analysis::Inventory;
 use crate::service::ids::CommitSha;
@@ -17,7 +17,7 @@ use crate::service::store::snapshots::{NewSnapshot, Snapshot};
 pub async fn ingest(scope: &Scope<'_>, branch: &str, sha: &CommitSha) -> Result<bool> {
     let runs = snapshot::own_runs(scope, branch, sha, RunEvent::Push).await?;
     let mut assembled = snapshot::assemble(scope, branch, sha, &runs).await?;
-    if matches!(assembled, Assembled::Never(NoTemplates::NoRun | NoTemplates::NoneUploaded))
+    if matches!(&assembled, Assembled::Never(cause) if cause.is_unbuilt())
         && let Some(remainder) = snapshot::remainder(scope, branch, sha, &runs).await?
     {
         let baseline = scope.store.baseline(scope.id(), branch).await?;

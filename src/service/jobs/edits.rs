@@ -3,6 +3,8 @@
 //! Two edits meet if one is to a template that the other has in an edited nest. So a pull request watches its edits under one
 //! prefix and its nests under another, and a push announces its own the other way round.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::scope::Scope;
@@ -20,6 +22,11 @@ pub fn counterpart<'a>(artifact: &StoredArtifact, others: &'a [StoredArtifact]) 
     namesake.or_else(|| others.iter().find(|other| other.name == artifact.name))
 }
 
+/// Returns the paths that were added, changed or deleted.
+pub fn changed_paths<'a>(before: &'a Listing, after: &'a Listing) -> BTreeSet<&'a String> {
+    before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)).collect()
+}
+
 /// Returns the files that were added, changed or deleted. An artifact that `after` lacks counts as unchanged.
 pub async fn between(scope: &Scope<'_>, before: &[StoredArtifact], after: &[StoredArtifact]) -> Result<ArtifactFiles> {
     let mut files = ArtifactFiles::new();
@@ -30,8 +37,7 @@ pub async fn between(scope: &Scope<'_>, before: &[StoredArtifact], after: &[Stor
             None => Listing::new(),
         };
         let new = scope.store.listing(artifact.id).await?;
-        let changed = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path));
-        files.extend(changed.map(|path| ArtifactFile::new(&artifact.name, path)));
+        files.extend(changed_paths(&old, &new).into_iter().map(|path| ArtifactFile::new(&artifact.name, path)));
     }
     Ok(files)
 }

@@ -26,6 +26,13 @@ pub enum NoTemplates {
     Unreadable { fault: String },
 }
 
+impl NoTemplates {
+    /// Whether the commit has no artifacts at all, as opposed to some that are of no use.
+    pub fn is_unbuilt(&self) -> bool {
+        matches!(self, Self::NoRun | Self::NoneUploaded)
+    }
+}
+
 /// Returns a commit's runs of one event. That is `Push`, or `MergeGroup` for a commit that is still in the merge queue and
 /// so has runs only on the queue's own branch.
 pub async fn own_runs(scope: &Scope<'_>, branch: &str, sha: &CommitSha, event: RunEvent) -> Result<Vec<Run>> {
@@ -102,7 +109,7 @@ pub async fn assemble(scope: &Scope<'_>, branch: &str, sha: &CommitSha, runs: &[
         let build = Build { sha, config: &config, runs, artifacts: &artifacts };
         artifacts.extend(carry_over::carried(scope, earlier, &build).await?);
     }
-    artifacts.sort_by(|one, other| (&one.name, &one.workflow).cmp(&(&other.name, &other.workflow)));
+    artifacts.sort_by(StoredArtifact::order);
     let snapshot = NewSnapshot { branch, sha, config: text, built_at, artifacts };
     scope.store.save_snapshot(scope.installation, scope.id(), snapshot).await.map(Assembled::Ready)
 }

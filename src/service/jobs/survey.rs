@@ -16,18 +16,14 @@ const RECENT: TimeDelta = TimeDelta::days(14);
 pub async fn survey(scope: &Scope<'_>) -> Result<()> {
     let has_templates = take_in_default_branch(scope).await?;
     let mut pulls = scope.store.open_pulls(scope.id(), None).await?;
-    let suggests_stacks = async || {
-        let paths = scope.api.paths(&scope.repository.default_branch).await;
-        paths.map(|paths| paths.iter().any(|path| suggests_templates(path)))
-    };
-    let expects_templates = match has_templates || scope.expects_templates {
-        true => true,
-        false => match suggests_stacks().await {
+    let mut expects_templates = has_templates || scope.expects_templates;
+    if !expects_templates {
+        expects_templates = match scope.api.paths(&scope.repository.default_branch).await {
             // The branch may not exist yet. The repository stays unsurveyed, so the next `Sync` looks again.
             Err(error) if error.is(404) => return Ok(()),
-            answer => answer?,
-        },
-    };
+            paths => paths?.iter().any(|path| suggests_templates(path)),
+        };
+    }
     if expects_templates {
         scope.store.expect_templates(scope.id()).await?;
         for pull in scope.api.recent_pulls().await?.into_iter().map(Pull::from) {

@@ -1,5 +1,6 @@
 //! The templates of artifacts, compressed and stored once for each content.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::sync::Arc;
@@ -33,9 +34,14 @@ pub struct StoredArtifact {
 }
 
 impl StoredArtifact {
-    /// Whether the two are builds of one artifact, which is known by its workflow and its name.
+    /// An artifact is known by its name and its workflow, and a snapshot has its artifacts in that order.
+    pub fn order(&self, other: &Self) -> Ordering {
+        (&self.name, &self.workflow).cmp(&(&other.name, &other.workflow))
+    }
+
+    /// Whether the two are builds of one artifact.
     pub fn is_namesake_of(&self, other: &Self) -> bool {
-        (&self.workflow, &self.name) == (&other.workflow, &other.name)
+        self.order(other).is_eq()
     }
 }
 

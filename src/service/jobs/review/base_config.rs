@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::config::{Config, StackConfig};
+use crate::analysis::files::folder_before;
 
 /// The files of a side's artifacts.
 pub struct Paths(pub Vec<String>);
@@ -22,7 +23,7 @@ impl Paths {
 }
 
 fn ends_with(path: &str, end: &str) -> bool {
-    path.strip_suffix(end.trim_start_matches("./")).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+    folder_before(path, end.trim_start_matches("./")).is_some()
 }
 
 fn place(entry: &StackConfig) -> (&String, &Option<String>, &Option<String>, &Option<String>) {

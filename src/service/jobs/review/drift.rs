@@ -1,11 +1,9 @@
 //! What the trunk did between two of its builds, file by file, so that it can be applied to a branch's build.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
 use crate::analysis::files::{MANIFEST, split_path};
-use crate::service::jobs::edits::counterpart;
+use crate::service::jobs::edits::{changed_paths, counterpart};
 use crate::service::jobs::scope::Scope;
 use crate::service::store::artifacts::StoredArtifact;
 use crate::service::store::derived_artifacts::Listing;
@@ -44,8 +42,7 @@ impl Drift {
         for artifact in &mut branch.artifacts {
             let Some((before, after)) = self.listings(scope, artifact).await? else { continue };
             let mut files = scope.store.listing(artifact.id).await?;
-            let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-            let changed = paths.into_iter().filter(|path| before.get(*path) != after.get(*path));
+            let changed = changed_paths(&before, &after).into_iter();
             let (clean, contested): (Vec<_>, Vec<_>) = changed.partition(|path| files.get(*path) == before.get(*path));
             // A cloud assembly's manifest that stays the branch's may still name a template that the trunk has deleted.
             let keeps_manifest = contested.iter().any(|path| split_path(path).1 == MANIFEST);

@@ -40,6 +40,8 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     let Resolved { head, base, mut remarks, lost_a_workflow, unfinished_workflow } = resolved;
     let index_version = scope.store.index_version(scope.installation).await?;
     let baseline = match base.as_ref().and_then(|base| base.layer.as_ref()?.rebuilt.clone()) {
+        // A merge group is built on the tip or on the groups ahead of it, so no baseline is ever beyond its base.
+        None if candidate.pull().is_none() => None,
         None => scope.store.baseline(scope.id(), &candidate.base_branch).await?,
         rebuilt => rebuilt,
     };
@@ -77,14 +79,14 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     if awaits_carry_over(review, &head, &base.snapshot, &shown.comparison, check).await? {
         return Err(WaitingFor::BaseTemplates.into());
     }
-    let nests = shown.comparison.nests.clone();
+    let nests = &shown.comparison.nests;
     // A stacked pull request's base is put together from several commits, so its files do not show who edited what.
     let mut at_merge = match base.layer {
         Some(_) => AtMerge::default(),
-        None => AtMerge::judge(&comparer, &head, &nests, &base.snapshot).await?,
+        None => AtMerge::judge(&comparer, &head, nests, &base.snapshot).await?,
     };
     // Another base can only make a report milder, so it does not matter to a clean one.
-    if rivals::gravity(&shown.comparison.report) != (0, 0) || at_merge.has_errors() {
+    if rivals::needs_attention(&shown.comparison.report) || at_merge.has_errors() {
         // Downloading a rival takes an admission of its own.
         drop(admission);
         let rivals = rivals::snapshots(scope, base, &candidate.head_sha).await?;
@@ -94,7 +96,7 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
         }
         for rival in &rivals {
             if at_merge.has_errors() {
-                at_merge.confirm(AtMerge::judge(&comparer, &head, &nests, rival).await?);
+                at_merge.confirm(AtMerge::judge(&comparer, &head, nests, rival).await?);
             }
         }
         remarks.extend(weigh_rivals(&comparer, &head, rivals, &mut shown).await?);

@@ -16,6 +16,7 @@ use crate::service::jobs::scope::Scope;
 use crate::service::jobs::{backfill, download, tree, uploads};
 use crate::service::model::{Pull, Time};
 use crate::service::publish::WaitingFor;
+use crate::service::store::artifacts::StoredArtifact;
 use crate::service::store::snapshots::Snapshot;
 
 #[derive(Clone)]
@@ -106,7 +107,7 @@ async fn build_of(
         let build = Build { sha: &sha, config: policy, runs: &runs, artifacts: &artifacts };
         artifacts.extend(carry_over::carried(scope, trunk, &build).await?);
     }
-    artifacts.sort_by(|one, other| (&one.name, &one.workflow).cmp(&(&other.name, &other.workflow)));
+    artifacts.sort_by(StoredArtifact::order);
     Ok(Some(Snapshot { id: None, branch: layer.pull.head_branch.clone(), sha, config, built_at, artifacts }))
 }
 

@@ -38,8 +38,7 @@ impl Target {
         let ReviewContext { scope, candidate, .. } = *review;
         let is_built_on = base.is_some_and(|commit| commit.branch == candidate.base_branch);
         let mut target = Self { baseline: None, is_built_on, dropped: Vec::new() };
-        // A merge group is built on the tip or on the groups ahead of it, so no baseline is ever beyond its base.
-        if let Some(snapshot) = baseline.filter(|_| candidate.pull().is_some())
+        if let Some(snapshot) = baseline
             && let Ok(prepared) = sides::prepare_snapshot(scope, &snapshot).await?
         {
             target.baseline = Some((snapshot, prepared.inventory));

@@ -7,7 +7,7 @@ use super::compare::Comparison;
 use super::context::ReviewContext;
 use super::judge::Judged;
 use super::remarks::{Obstacle, Remark};
-use super::rivals::gravity;
+use super::rivals::needs_attention;
 use super::tailor::tailor;
 use crate::analysis::config::Unreviewed;
 use crate::service::ids::CommitSha;
@@ -59,7 +59,7 @@ pub async fn judged(
         if !scope.store.save_footprint(scope.pull_key(number), &footprint, Some(index_version)).await? {
             return Ok(Published::Nothing);
         }
-        let files = if gravity(&report) == (0, 0) { &[] } else { review.changed_files().await? };
+        let files = if needs_attention(&report) { review.changed_files().await? } else { &[] };
         comments = Some(placement::comments(&report, files));
     }
     let mut verdict = Verdict::compared(base, remarks, report);

@@ -11,7 +11,6 @@ use super::remarks::{Obstacle, Remark};
 use super::stop::Stop;
 use crate::analysis::config::Config;
 use crate::service::github::repos::Push;
-use crate::service::jobs::snapshot::NoTemplates;
 use crate::service::jobs::uploads::{self, Upload};
 use crate::service::jobs::{carry_over, download, sides, tree};
 use crate::service::publish::WaitingFor;
@@ -124,9 +123,7 @@ async fn find_templates(
         BaseTemplates::Building => return Err(WaitingFor::BaseTemplates.into()),
         BaseTemplates::Missing { cause, mut stand_in } => {
             // Where nothing needed building, the commit's config describes its ancestor's templates.
-            if let Some(stand_in) =
-                stand_in.as_mut().filter(|_| matches!(cause, NoTemplates::NoRun | NoTemplates::NoneUploaded))
-            {
+            if let Some(stand_in) = stand_in.as_mut().filter(|_| cause.is_unbuilt()) {
                 let text = tree::config_at(scope, &commit.sha).await?;
                 if sides::parse_config(text.as_deref()).is_ok() {
                     stand_in.config = text;

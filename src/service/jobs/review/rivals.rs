@@ -53,6 +53,10 @@ pub fn gravity(report: &Report) -> (usize, usize) {
     (report.count(Severity::Error), report.count(Severity::Warning))
 }
 
+pub fn needs_attention(report: &Report) -> bool {
+    gravity(report) != (0, 0)
+}
+
 pub fn errors(report: &Report) -> BTreeSet<String> {
     let errors = report.findings.iter().filter(|finding| finding.severity == Severity::Error);
     errors.map(|finding| finding.fingerprint.clone()).collect()

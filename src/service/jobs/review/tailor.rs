@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::context::ReviewContext;
-use crate::analysis::files::split_path;
+use crate::analysis::files::{folder_before, split_path};
 use crate::analysis::report::{Language, Report, TemplateFile};
 use crate::analysis::template::Source;
 use crate::analysis::text::digest;
@@ -59,8 +59,7 @@ async fn template_folders(
 
 /// Returns what stands before `file` in the one path that ends with it. With several, any choice could be wrong.
 fn folder_of<'a>(file: &str, paths: &'a [String]) -> Option<&'a str> {
-    let folders = paths.iter().filter_map(|path| path.strip_suffix(file));
-    let mut folders = folders.filter(|folder| folder.is_empty() || folder.ends_with('/'));
+    let mut folders = paths.iter().filter_map(|path| folder_before(path, file));
     folders.next().filter(|_| folders.next().is_none())
 }
 

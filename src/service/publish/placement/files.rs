@@ -1,6 +1,6 @@
 //! What a path in a repository says about its file.
 
-use crate::analysis::files::split_path;
+use crate::analysis::files::{folder_before, split_path};
 use crate::analysis::report::Language;
 
 pub fn name(path: &str) -> &str {
@@ -13,8 +13,7 @@ pub fn extension(path: &str) -> &str {
 
 /// An artifact lacks the folder that was uploaded, and a trace may have the checkout's in front.
 pub fn may_be_same(one: &str, other: &str) -> bool {
-    let ends = |long: &str, short| long.strip_suffix(short).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
-    ends(one, other) || ends(other, one)
+    folder_before(one, other).or(folder_before(other, one)).is_some()
 }
 
 fn source_language(path: &str) -> Option<Language> {
