@@ -32,6 +32,54 @@ pub struct Config {
     #[serde(default, deserialize_with = "or_empty")]
     #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App concludes checks"))]
     pub unreviewed: Unreviewed,
+    #[serde(default, deserialize_with = "environments")]
+    pub environments: Vec<DeploymentEnvironment>,
+}
+
+/// A GitHub environment, whose deployments say what runs there.
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeploymentEnvironment {
+    #[serde(skip)]
+    pub name: String,
+    #[serde(default, deserialize_with = "one_or_many")]
+    stacks: Vec<String>,
+    /// Globs for the branches that its commits come from. Without any, that is the default branch.
+    #[serde(default, deserialize_with = "one_or_many")]
+    #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App sees branches"))]
+    pub branches: Vec<String>,
+}
+
+impl DeploymentEnvironment {
+    /// Whether a deploy to it updates the root stack of this name.
+    pub fn has_stack(&self, name: &str) -> bool {
+        let default = self.stacks.iter().all(|pattern| pattern.starts_with('!')).then_some("*");
+        is_selected(&self.stacks.iter().map(String::as_str).chain(default).collect::<Vec<_>>(), name)
+    }
+
+    #[cfg(feature = "service")]
+    pub fn has_branch(&self, name: &str, default_branch: &str) -> bool {
+        match self.branches.as_slice() {
+            [] => name == default_branch,
+            patterns => is_selected(&patterns.iter().map(String::as_str).collect::<Vec<_>>(), name),
+        }
+    }
+}
+
+/// Whether some glob fits the name, and none that starts with `!` does.
+fn is_selected(patterns: &[&str], name: &str) -> bool {
+    let fits = |pattern: &str| WildMatch::new(pattern).matches(name);
+    patterns.iter().any(|pattern| fits(pattern))
+        && !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
+}
+
+fn environments<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<DeploymentEnvironment>, D::Error> {
+    let entries: BTreeMap<String, Option<DeploymentEnvironment>> = or_empty(deserializer)?;
+    let named = |(name, entry): (String, Option<DeploymentEnvironment>)| match name.chars().count() {
+        1..=255 if !name.contains(char::is_control) => Ok(DeploymentEnvironment { name, ..entry.unwrap_or_default() }),
+        _ => Err(de::Error::custom("an environment's name must be one line of 1 to 255 characters")),
+    };
+    entries.into_iter().map(named).collect()
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
@@ -123,7 +171,7 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
     impl<'de> Visitor<'de> for Names {
         type Value = Vec<String>;
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("a stack's name or a list of them")
+            f.write_str("a name or a list of them")
         }
         fn visit_unit<E>(self) -> Result<Self::Value, E> {
             Ok(Vec::new())
@@ -171,6 +219,7 @@ impl Config {
             ("stacks", config.stacks.len(), limits::STACKS),
             ("templates", config.templates.len(), limits::CONFIG_ENTRIES),
             ("ignore", config.ignore.len(), limits::CONFIG_ENTRIES),
+            ("environments", config.environments.len(), limits::ENVIRONMENTS),
         ] {
             if count > limit {
                 return Err(InputError::new(
@@ -200,9 +249,13 @@ impl Config {
 
     #[cfg(feature = "service")]
     pub fn wants_artifact(&self, name: &str) -> bool {
-        let (patterns, fits) = (self.artifact_patterns(), |pattern: &str| WildMatch::new(pattern).matches(name));
-        patterns.iter().any(|pattern| fits(pattern))
-            && !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
+        is_selected(&self.artifact_patterns(), name)
+    }
+
+    /// GitHub ignores case in the names of environments.
+    #[cfg(feature = "service")]
+    pub fn environment(&self, name: &str) -> Option<&DeploymentEnvironment> {
+        self.environments.iter().find(|environment| environment.name.eq_ignore_ascii_case(name))
     }
 
     pub fn rule_on(&self, finding: &Finding, today: NaiveDate) -> Ruling {

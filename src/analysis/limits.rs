@@ -64,6 +64,8 @@ pub const DEPENDENCIES: usize = 1_000_000;
 pub const ARGUMENTS: usize = 1_000_000;
 /// Entries under the config's `ignore`, and under its `templates`.
 pub const CONFIG_ENTRIES: usize = 1_000;
+/// Entries under the config's `environments`. Each costs a few requests to GitHub at every push.
+pub const ENVIRONMENTS: usize = 50;
 
 /// A byte count as the docs and messages write it.
 pub fn mebibytes(bytes: u64) -> String {

@@ -23,9 +23,9 @@ mod side;
 pub mod template;
 pub mod text;
 
-#[cfg(feature = "service")]
-pub use compare::Footprint;
 pub use compare::{Base, Context, compare};
+#[cfg(feature = "service")]
+pub use compare::{Comparison, Footprint};
 #[cfg(feature = "service")]
 pub use error::InputError;
 pub use inventory::export_graph;

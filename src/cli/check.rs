@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         checkout: checkout.as_ref().map(|folder| folder.display().to_string()),
         ..Context::default()
     };
-    let mut report = analysis::compare(&head, [Base::new((), base.as_ref())], &context).remove(0).report?;
+    let mut report = analysis::compare(&head, &Base { side: base.as_ref(), ..Base::default() }, &context)?.report;
     report.languages_mut().for_each(|language| *language = arguments.language);
     print(|out| match arguments.format {
         Format::Text => render::text::write(out, &report),

@@ -34,6 +34,8 @@ struct Finding {
     rule: String,
     severity: &'static str,
     environment: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deployment_environment: Option<String>,
     stack: String,
     subject: String,
     fingerprint: String,
@@ -127,6 +129,7 @@ impl From<&internal::Finding> for Finding {
             rule: finding.rule.clone(),
             severity: finding.severity.name(),
             environment: finding.environment.clone(),
+            deployment_environment: finding.deployment_environment.clone(),
             stack: finding.stack.clone(),
             subject: finding.subject.clone(),
             fingerprint: finding.fingerprint.clone(),

@@ -12,6 +12,7 @@ pub fn renamed(export: &str) -> Finding {
         rule: "export-renamed".into(),
         severity: Severity::Error,
         environment: "111111111111/eu-west-1".into(),
+        deployment_environment: None,
         stack: "Shared".into(),
         subject: export.into(),
         fingerprint: crate::analysis::text::digest([export]),

@@ -27,6 +27,7 @@ pub(super) fn finding(draft: &Draft) -> Finding {
         severity: draft.severity,
         fingerprint: draft.fingerprint(),
         environment: draft.stack.environment().to_string(),
+        deployment_environment: None,
         stack: draft.stack_name().to_owned(),
         subject: draft.subject.clone(),
         message: draft.message.clone(),

@@ -1,8 +1,9 @@
-//! Compares one head with its bases. Both sides are judged alike, and only the difference is the head's.
+//! Compares one head with a base. Both sides are judged alike, and only the difference is the head's.
 
 mod at_stake;
 mod context;
 mod coverage;
+mod environment;
 mod finding;
 mod footprint;
 mod guessed_values;
@@ -19,6 +20,7 @@ use stored_defaults::StoredValues;
 
 use super::assembly::{Tool, pair};
 use super::budget::Exhausted;
+use super::config::DeploymentEnvironment;
 use super::deploy::Deploy;
 use super::error::InputError;
 use super::outside::Outside;
@@ -27,52 +29,27 @@ use super::rules::{self, Update};
 use super::side::Side;
 use super::text::quoted;
 
-/// Something that the head may be deployed over, such as the tip of the target branch. A new kind of base needs nothing
-/// here: its caller finds its templates, and gives it a name of the caller's own type.
-pub struct Base<'a, Name> {
-    pub name: Name,
+/// Something that the head may be deployed over: the commit that it was built on, or the one that an environment runs.
+#[derive(Default)]
+pub struct Base<'a> {
     /// Without one, every stack of the head is new.
     pub side: Option<&'a Side>,
     /// The stacks that are deployed beside it.
     pub outside: Outside,
+    /// It names the findings, and says which stacks the deploy updates. Without one, that is all of them.
+    pub environment: Option<&'a DeploymentEnvironment>,
 }
 
-impl<'a, Name> Base<'a, Name> {
-    /// A base with no other stacks in sight.
-    pub fn new(name: Name, side: Option<&'a Side>) -> Self {
-        Self { name, side, outside: Outside::default() }
-    }
-}
-
-pub struct Comparison<Name> {
-    #[allow(dead_code, reason = "a caller with one base has no use for its name")]
-    pub base: Name,
-    /// A limit that the head reaches against one base says nothing of the others.
-    pub report: Result<Report, InputError>,
+pub struct Comparison {
+    pub report: Report,
     /// It is empty unless the context wants it.
     #[cfg_attr(not(feature = "service"), allow(dead_code, reason = "only the App watches names"))]
     pub footprint: Footprint,
 }
 
-/// Gives one comparison for each base, in their order. It has no side effects.
-pub fn compare<'a, Name>(
-    head: &Side,
-    bases: impl IntoIterator<Item = Base<'a, Name>>,
-    context: &Context<'_>,
-) -> Vec<Comparison<Name>> {
-    let with_base = |Base { name, side, outside }: Base<'a, Name>| match judged(side, head, &outside, context) {
-        Ok((report, footprint)) => Comparison { base: name, report: Ok(report), footprint },
-        Err(error) => Comparison { base: name, report: Err(error), footprint: Footprint::default() },
-    };
-    bases.into_iter().map(with_base).collect()
-}
-
-fn judged(
-    base: Option<&Side>,
-    head: &Side,
-    outside: &Outside,
-    context: &Context<'_>,
-) -> Result<(Report, Footprint), InputError> {
+/// It has no side effects, and a side may be in any number of comparisons.
+pub fn compare(head: &Side, base: &Base<'_>, context: &Context<'_>) -> Result<Comparison, InputError> {
+    let Base { side: base, ref outside, environment } = *base;
     head.require_templates()?;
     // A base without a template is a wrong path or upload far more often than a first deploy.
     base.map_or(Ok(()), Side::require_templates)?;
@@ -99,6 +76,9 @@ fn judged(
             rules::judge(Update { base: &base.estate_of(bare.base)?, head: &head.estate_of(bare.head)?, outside });
         guessed_values::reconcile(&mut judgment.drafts, other.map_err(refusal)?.drafts);
     }
+    if let Some(environment) = environment {
+        environment::narrow_drafts(&mut judgment.drafts, update, environment);
+    }
 
     let mut report = outcome::report(update, &deploy, judgment, &head.config, context).map_err(refusal)?;
     if let Some(stored) = &stored {
@@ -116,13 +96,17 @@ fn judged(
             "Too many export and import names have unknown parts to try them all against each other.".to_owned();
         report.unchecked.push(Unchecked::new(UncheckedCode::NameLimit, &head.name, reason));
     }
+    if let Some(environment) = environment {
+        environment::narrow_report(&mut report, update, environment);
+    }
     report.unchecked.sort();
     report.unchecked.dedup();
     let known: BTreeSet<_> = base.assembly.unchecked.iter().collect();
     let is_lost = |entry: &&Unchecked| entry.code == UncheckedCode::ToolTemplateAbsent && !known.contains(entry);
     let lost = head.assembly.unchecked.iter().filter(is_lost).map(|entry| entry.stack.as_str());
     report.coverage = Some(coverage::coverage(update, &report.unchecked, lost.collect()));
-    Ok((report, if context.wants_footprint { footprint::footprint(&deploy) } else { Footprint::default() }))
+    let footprint = if context.wants_footprint { footprint::footprint(&deploy) } else { Footprint::default() };
+    Ok(Comparison { report, footprint })
 }
 
 #[cfg(test)]
@@ -130,6 +114,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
+    use crate::analysis::config::Config;
 
     const IMPORTER: &str = "Resources: {Q: {Type: AWS::SQS::Queue, Properties: {QueueName: !ImportValue name}}}";
 
@@ -144,17 +129,22 @@ mod tests {
     }
 
     #[test]
-    fn each_base_gets_a_report_of_its_own_under_its_name() {
-        let (head, same, older) = (side("new"), side("new"), side("old"));
-        let bases = [Base::new("staging", Some(&same)), Base::new("production", Some(&older)), Base::new("none", None)];
-        let comparisons = compare(&head, bases, &Context::default());
-        let rules =
-            |report: &Report| report.findings.iter().map(|finding| finding.rule.clone()).collect::<Vec<_>>().join(" ");
-        let found: Vec<_> = comparisons
-            .iter()
-            .map(|comparison| (comparison.base, rules(comparison.report.as_ref().unwrap())))
-            .collect();
-        assert_eq!(found, [("staging", "".into()), ("production", "export-renamed".into()), ("none", "".into())]);
+    fn an_environment_names_its_findings_and_counts_only_its_own_stacks() {
+        let (head, older) = (side("new"), side("old"));
+        let found = |stacks: &str| {
+            let config = Config::parse("config", format!("environments: {{live: {{stacks: {stacks}}}}}").as_bytes());
+            let config = config.unwrap();
+            let base = Base { side: Some(&older), environment: config.environments.first(), ..Base::default() };
+            let report = compare(&head, &base, &Context::default()).unwrap().report;
+            assert!(report.findings.iter().all(|finding| finding.deployment_environment.as_deref() == Some("live")));
+            let findings =
+                report.findings.iter().map(|finding| format!("{} {}", finding.severity.name(), finding.rule));
+            (report.stacks, findings.collect::<String>())
+        };
+        assert_eq!(found("[]"), (2, "error export-renamed".into()));
+        assert_eq!(found("[app]"), (1, "".into()));
+        // The importer is deployed apart, and may have let go.
+        assert_eq!(found("['!app']"), (1, "warning export-renamed".into()));
     }
 
     #[test]

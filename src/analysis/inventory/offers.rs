@@ -33,6 +33,12 @@ impl Inventory {
         Ok(Self { links: links_of(&estate), nests: Nests::of(&estate), stacks, may_omit_stacks })
     }
 
+    /// Whether the side has this stack, or the root that nests it. A nested stack is named `Parent/LogicalId`.
+    pub fn has_stack_or_parent(&self, name: &str) -> bool {
+        let parents = name.match_indices('/').map(|(end, _)| &name[..end]);
+        parents.chain([name]).any(|name| self.stacks.contains_key(name))
+    }
+
     /// Whether deploying this side surely takes away a value that another commit offered, and that `links` lack.
     pub fn surely_drops(&self, link: &Link) -> bool {
         link.certain && self.stacks.get(&link.stack).copied().unwrap_or(!self.may_omit_stacks)

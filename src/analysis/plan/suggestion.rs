@@ -62,7 +62,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join(file), text).unwrap();
         let head = Side::open(&[folder.path()], None).unwrap();
-        compare(&head, [Base::new((), None)], &Context::default()).remove(0).report.unwrap()
+        compare(&head, &Base::default(), &Context::default()).unwrap().report
     }
 
     /// The lines that the one finding suggests. With them put in, the finding must be gone.

@@ -117,7 +117,10 @@ pub struct Finding {
     /// A rule's id. A review that a newer release stored may have one that this catalogue lacks.
     pub rule: String,
     pub severity: Severity,
+    /// The stack's account and region.
     pub environment: String,
+    /// The GitHub environment in which the fault arises, if it was found against what one runs.
+    pub deployment_environment: Option<String>,
     pub stack: String,
     pub subject: String,
     pub fingerprint: String,

@@ -1,6 +1,7 @@
 //! The work behind each job. A job only says where to look, so any of them may run twice, late or out of order.
 
 mod access;
+mod audience;
 mod backfill;
 mod baseline;
 mod branch;
@@ -10,6 +11,7 @@ mod dispatch;
 mod download;
 mod edits;
 mod locate;
+mod pair;
 mod review;
 mod runs;
 mod scope;

@@ -27,6 +27,23 @@ pub struct PreparedSide {
     pub inventory: Inventory,
 }
 
+/// What is about to be deployed.
+#[derive(Clone)]
+pub struct Head {
+    pub artifacts: Vec<StoredArtifact>,
+    /// It has the stacks that the head was built with, and the policy that it is held to.
+    pub config: Config,
+}
+
+impl Head {
+    pub fn of(snapshot: &Snapshot, policy: &Config) -> Result<Self, InputError> {
+        Ok(Self {
+            artifacts: snapshot.artifacts.clone(),
+            config: parse_config(snapshot.config.as_deref())?.under(policy),
+        })
+    }
+}
+
 pub fn parse_config(text: Option<&[u8]>) -> Result<Config, InputError> {
     text.map_or_else(|| Ok(Config::default()), |bytes| Config::parse(CONFIG_PATH, bytes))
 }

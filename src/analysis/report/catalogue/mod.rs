@@ -2,6 +2,7 @@
 //!
 //! An id is never dropped or reused. The prose is Markdown with nothing but code spans in it.
 
+mod environments;
 mod exports;
 mod imports;
 mod parameters;
@@ -11,6 +12,7 @@ mod sources;
 mod unlocked;
 mod values;
 
+pub use environments::*;
 pub use exports::*;
 pub use imports::*;
 pub use parameters::*;
@@ -57,6 +59,7 @@ pub static ALL: &[&Rule] = &[
     &PARAMETER_NOW_REQUIRED,
     &PARAMETER_REMOVED,
     &PARAMETER_UNKNOWN,
+    &ENVIRONMENT_BEHIND,
 ];
 
 pub fn find(id: &str) -> Option<&'static Rule> {
@@ -70,6 +73,7 @@ mod tests {
     #[test]
     fn every_entry_is_listed_once() {
         let files = [
+            include_str!("environments.rs"),
             include_str!("exports.rs"),
             include_str!("imports.rs"),
             include_str!("parameters.rs"),

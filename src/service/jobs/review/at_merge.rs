@@ -9,11 +9,11 @@ use anyhow::Result;
 use super::compare::Comparer;
 use super::drift::Drift;
 use super::remarks::Remark;
-use super::resolve::Head;
 use crate::analysis::config::Config;
 use crate::analysis::files::{COMMIT_FILE, split_path};
 use crate::analysis::report::{Finding, Report, Severity};
 use crate::analysis::{ArtifactFile, ArtifactFiles, Nests};
+use crate::service::jobs::sides::Head;
 use crate::service::jobs::{edits, sides};
 use crate::service::store::snapshots::Snapshot;
 

@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use chrono::Utc;
 
 use super::context::ReviewContext;
 use super::outside::{self, Target};
 use super::remarks::Obstacle;
-use super::resolve::Head;
-use crate::analysis::report::{Finding, Report};
-use crate::analysis::{self, Base, Context, Footprint, Nests};
-use crate::service::jobs::sides;
+use crate::analysis::report::Report;
+use crate::analysis::{self, Footprint, Inventory, Nests};
+use crate::service::jobs::pair::Pair;
+use crate::service::jobs::sides::Head;
 use crate::service::store::snapshots::Snapshot;
 use crate::service::store::waivers::StoredWaiver;
 
@@ -36,36 +35,16 @@ impl Comparer<'_> {
     /// Without a base, every stack counts as new.
     pub async fn compare(&self, head: &Head, base: Option<&Snapshot>) -> Result<Result<Comparison, Obstacle>> {
         let scope = self.review.scope;
-        let head = sides::prepare(scope, &head.artifacts, head.config.clone()).await?;
-        let head = match head.and_then(|head| head.side.require_templates().map(|()| head)) {
-            Ok(head) => head,
-            Err(error) => return Ok(Err(Obstacle::UnreadableHead(error))),
+        let pair = match Pair::prepare(scope, head, base).await? {
+            Ok(pair) => pair,
+            Err(unreadable) => return Ok(Err(unreadable.into())),
         };
-        let mut prepared = None;
-        if let Some(snapshot) = base {
-            let side = sides::prepare_snapshot(scope, snapshot).await?;
-            match side.and_then(|base| base.side.require_templates().map(|()| base)) {
-                Ok(base) => prepared = Some(base),
-                Err(error) => return Ok(Err(Obstacle::UnreadableBase(error))),
-            }
-        }
-        let base = base.zip(prepared.as_ref().map(|base| &base.inventory));
+        let base = base.zip(pair.base.as_ref().map(|base| &base.inventory));
         let released = base.map(|base| self.target.released(base)).unwrap_or_default();
-        let outside = outside::look_up(self.review, &self.target, base, &head.inventory.links).await?;
-
-        let nests = head.inventory.nests;
-        let (head, base, waivers) = (head.side, prepared.map(|base| base.side), self.waivers.clone());
-        let compare = move || {
-            let waiver_for = |found: &Finding| waivers.iter().find(|one| one.covers(found)).map(StoredWaiver::shown);
-            let today = Utc::now().date_naive();
-            let context = Context { today, waiver_for: &waiver_for, checkout: None, wants_footprint: true };
-            analysis::compare(&head, [Base { name: (), side: base.as_ref(), outside }], &context).remove(0)
-        };
-        let compared = scope.app.compute(compare).await?;
-        let footprint = compared.footprint;
+        let outside = outside::look_up(self.review, &self.target, base, &pair.head.inventory.links).await?;
+        let (compared, Inventory { nests, .. }) = pair.compare(scope, outside, None, self.waivers.clone()).await?;
         Ok(compared
-            .report
-            .map(|report| Comparison { report, footprint, released, nests })
+            .map(|analysis::Comparison { report, footprint }| Comparison { report, footprint, released, nests })
             .map_err(Obstacle::UnreadableHead))
     }
 }

@@ -11,11 +11,12 @@ use super::context::ReviewContext;
 use super::drift::Drift;
 use super::outside::Target;
 use super::remarks::{Obstacle, Remark};
-use super::resolve::{Base, Head, Resolved};
+use super::resolve::{Base, Resolved};
 use super::stop::Stop;
 use super::{base, layers, rivals};
 use crate::analysis::report::{Graph, Report, UncheckedCode, Waiver};
 use crate::service::ids::CommitSha;
+use crate::service::jobs::sides::Head;
 use crate::service::jobs::snapshot::NoTemplates;
 use crate::service::jobs::{carry_over, sides};
 use crate::service::publish::WaitingFor;
@@ -237,8 +238,7 @@ async fn discount_trunk(
     let Some(layer) = &base.layer else { return Ok(None) };
     let mut remark = None;
     for Drift { from, to } in layers::drifts(comparer.review.scope, layer, &base.commit).await? {
-        let Ok(config) = sides::parse_config(to.config.as_deref()) else { continue };
-        let trunk = Head { artifacts: to.artifacts, config: config.under(&head.config) };
+        let Ok(trunk) = Head::of(&to, &head.config) else { continue };
         let Ok(drift) = comparer.compare(&trunk, Some(&from)).await? else { continue };
         let of_trunk: BTreeSet<_> = drift.report.findings.iter().map(|finding| &finding.fingerprint).collect();
         let count = report.findings.len();

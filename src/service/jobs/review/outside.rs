@@ -1,8 +1,7 @@
 //! What a review is told of stacks beyond its artifacts: the target branch as it is now, the installation's other
 //! repositories, and other open pull requests.
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -11,10 +10,8 @@ use super::context::ReviewContext;
 use crate::analysis::Inventory;
 use crate::analysis::outside::{Foreign, KEY_PREFIX, Link, LinkIndex, LinkKind, Outside, Pending};
 use crate::analysis::report::{Origin, PullRequestRef};
-use crate::service::ids::RepositoryId;
-use crate::service::jobs::scope::Scope;
+use crate::service::jobs::audience::Audience;
 use crate::service::jobs::{carry_over, sides};
-use crate::service::model::Repository;
 use crate::service::store::footprints::Clash;
 use crate::service::store::links::Links;
 use crate::service::store::snapshots::Snapshot;
@@ -107,21 +104,9 @@ pub async fn look_up(
 ) -> Result<Outside> {
     let (scope, none) = (review.scope, Links::new());
     let in_base = base.map_or(&none, |(_, inventory)| &inventory.links);
-    let had = LinkIndex::new(in_base);
-    let mut audience = Audience { scope, is_public: BTreeMap::new() };
-    let of_private =
-        |link: Link| if review.is_strangers() { known_to_base(&had, link) } else { Some(link) }.map(concealed);
-
+    let mut audience = Audience::new(scope, review.is_strangers());
     let mut links = base.map(|base| target.gained(base, head)).unwrap_or_default();
-    let names: BTreeSet<_> = in_base.iter().chain(head).map(|link| link.name.as_str()).collect();
-    for (repository, link) in
-        scope.store.links_elsewhere(scope.installation, scope.id(), &Vec::from_iter(names)).await?
-    {
-        links.extend(match audience.may_know(&repository).await? {
-            true => Some(Foreign { origin: Origin::Repository(repository.full_name), link }),
-            false => of_private(link).map(|link| Foreign { origin: Origin::Hidden, link }),
-        });
-    }
+    links.extend(audience.links_elsewhere(in_base, head).await?);
     let mut outside = Outside::new(links);
     outside.dropped_by_target = base.map(|base| target.lost(base, head)).unwrap_or_default();
 
@@ -130,50 +115,14 @@ pub async fn look_up(
     let changes: Vec<_> =
         dropped.chain(head.difference(in_base).filter(|link| link.kind == LinkKind::Import)).collect();
     if let Some(own) = review.candidate.pull().filter(|_| !changes.is_empty()) {
+        let had = LinkIndex::new(in_base);
         for Clash { repository, number, link } in scope.store.clashes(scope.pull_key(own), &changes).await? {
             let is_known = audience.may_know(&repository).await?;
             let pull_request =
                 is_known.then_some(PullRequestRef { repository: repository.full_name, number: number.0 });
-            let link = if is_known { Some(link) } else { of_private(link) };
+            let link = if is_known { Some(link) } else { audience.view_of_private(&had, link) };
             outside.pending.extend(link.map(|link| Pending { pull_request, link }));
         }
     }
     Ok(outside)
-}
-
-/// Cuts a private repository's link down to what the base has too. Any more would let a stranger test guesses at its
-/// name, its account or its region.
-fn known_to_base(base: &LinkIndex<'_>, link: Link) -> Option<Link> {
-    let kinds = [LinkKind::Export, LinkKind::Import, LinkKind::Output, LinkKind::Read];
-    let known = kinds.into_iter().find_map(|kind| base.find(kind, &link))?;
-    let (has_account, has_region) = (known.account.is_some(), known.region.is_some());
-    Some(Link { account: link.account.filter(|_| has_account), region: link.region.filter(|_| has_region), ..link })
-}
-
-fn concealed(link: Link) -> Link {
-    Link { stack: String::new(), value: None, ..link }
-}
-
-/// The readers of a check. Those of a public repository may be told only of other public ones.
-struct Audience<'a> {
-    scope: &'a Scope<'a>,
-    is_public: BTreeMap<RepositoryId, bool>,
-}
-
-impl Audience<'_> {
-    async fn may_know(&mut self, other: &Repository) -> Result<bool> {
-        let Scope { app, installation, repository, .. } = self.scope;
-        if repository.private || other.id == repository.id {
-            return Ok(true);
-        }
-        Ok(match self.is_public.entry(other.id) {
-            _ if other.private => false,
-            Entry::Occupied(known) => *known.get(),
-            // The other repository may have been made private since the App last heard of it.
-            Entry::Vacant(slot) => {
-                let current = app.github.repository(*installation, &other.full_name)?.describe().await?;
-                *slot.insert(current.is_some_and(|current| current.id == other.id && !current.private))
-            }
-        })
-    }
 }

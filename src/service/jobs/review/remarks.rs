@@ -7,6 +7,7 @@ use crate::analysis::InputError;
 use crate::analysis::files::COMMIT_FILE;
 use crate::analysis::text::{quoted, series, shortened};
 use crate::service::ids::{CommitSha, PullNumber};
+use crate::service::jobs::pair::Unreadable;
 use crate::service::jobs::snapshot::NoTemplates;
 
 const LONGEST_CAUSE: usize = 2000;
@@ -178,6 +179,15 @@ pub enum Obstacle {
     UnreadableHead(InputError),
     UnreadableBase(InputError),
     KeepsFailing { cause: String },
+}
+
+impl From<Unreadable> for Obstacle {
+    fn from(unreadable: Unreadable) -> Self {
+        match unreadable {
+            Unreadable::Head(error) => Self::UnreadableHead(error),
+            Unreadable::Base(error) => Self::UnreadableBase(error),
+        }
+    }
 }
 
 /// Why a head's runs brought no templates.

@@ -11,6 +11,7 @@ use super::remarks::{Obstacle, Remark};
 use super::stop::Stop;
 use crate::analysis::config::Config;
 use crate::service::github::repos::Push;
+use crate::service::jobs::sides::Head;
 use crate::service::jobs::uploads::{self, Upload};
 use crate::service::jobs::{carry_over, download, sides, tree};
 use crate::service::publish::WaitingFor;
@@ -26,12 +27,6 @@ pub struct Resolved {
     pub lost_a_workflow: bool,
     /// This workflow failed or stalled, so an artifact that the head lacks may be one that it was to upload.
     pub unfinished_workflow: Option<String>,
-}
-
-pub struct Head {
-    pub artifacts: Vec<StoredArtifact>,
-    /// It has the stacks that the head was built with, and the target's policy.
-    pub config: Config,
 }
 
 pub struct Base {

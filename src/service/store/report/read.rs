@@ -64,6 +64,7 @@ fn finding(finding: stored::Finding) -> Finding {
             stored::Severity::Error => Severity::Error,
         },
         environment: finding.environment,
+        deployment_environment: finding.deployment_environment,
         stack: finding.stack,
         subject: finding.subject,
         fingerprint: finding.fingerprint,

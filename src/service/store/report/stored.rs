@@ -35,6 +35,8 @@ pub struct Finding {
     pub rule: String,
     pub severity: Severity,
     pub environment: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deployment_environment: Option<String>,
     pub stack: String,
     pub subject: String,
     pub fingerprint: String,

@@ -54,6 +54,7 @@ fn finding(finding: &Finding) -> stored::Finding {
             Severity::Error => stored::Severity::Error,
         },
         environment: finding.environment.clone(),
+        deployment_environment: finding.deployment_environment.clone(),
         stack: finding.stack.clone(),
         subject: finding.subject.clone(),
         fingerprint: finding.fingerprint.clone(),
