@@ -237,6 +237,12 @@ impl Config {
         Self { stacks: self.stacks, templates: self.templates, ..policy.clone() }
     }
 
+    /// Whether the two have the same stacks and templates, whatever their rules.
+    #[cfg(feature = "service")]
+    pub fn describes_alike(&self, other: &Self) -> bool {
+        self.stacks == other.stacks && self.templates == other.templates
+    }
+
     /// Patterns for the names of the artifacts to review. A list of exclusions alone narrows the default.
     #[cfg(feature = "service")]
     pub fn artifact_patterns(&self) -> Vec<&str> {

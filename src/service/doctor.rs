@@ -10,7 +10,7 @@ use super::github::site::Site;
 use super::github::{self, GitHub};
 use super::metrics::Metrics;
 use super::postgres::{ClusterState, Database};
-use super::registration::{EVENTS, PERMISSIONS, Registration};
+use super::registration::{Deployments, EVENTS, PERMISSIONS, Permission, Registration};
 use super::settings::Settings;
 use super::store::queue::Backlog;
 use super::store::{OLDEST_POSTGRES, Store};
@@ -191,6 +191,7 @@ async fn check_app(report: &mut DoctorReport, settings: &Settings) -> Result<()>
     }
     if let Some(installations) = report.answer("installations", github.installations().await) {
         check_installations(report, &profile, &installations);
+        check_environments(report, &profile, &installations, &page);
     }
     if let Some(deliveries) = report.answer("deliveries", github.latest_deliveries(DELIVERIES).await) {
         check_deliveries(report, &deliveries, &page);
@@ -207,18 +208,53 @@ async fn check_app(report: &mut DoctorReport, settings: &Settings) -> Result<()>
     Ok(())
 }
 
+fn holds(granted: &Permissions, needed: &Permission) -> bool {
+    granted.get(needed.key).is_some_and(|held| held == needed.level || held != "read")
+}
+
 fn lacking(granted: &Permissions) -> Vec<String> {
-    let holds = |key, level| granted.get(key).is_some_and(|held| held == level || held != "read");
-    PERMISSIONS
-        .iter()
-        .filter(|needed| !holds(needed.key, needed.level))
-        .map(|needed| format!("{} ({})", needed.label, needed.level))
-        .collect()
+    PERMISSIONS.iter().filter(|needed| !holds(granted, needed)).map(Permission::to_string).collect()
+}
+
+fn account_of(installation: &Installation) -> &str {
+    installation.account.as_ref().and_then(|account| account.login.as_deref()).unwrap_or("an enterprise")
+}
+
+/// Pull requests are reviewed without any of this, so what is missing is only a warning.
+fn check_environments(report: &mut DoctorReport, profile: &Profile, installations: &[Installation], page: &str) {
+    let levels = [Deployments::Gate, Deployments::Checks];
+    let Some(level) = levels.into_iter().find(|level| holds(&profile.permissions, &level.permission())) else {
+        let seen =
+            format!("the App lacks {}, so a config's `environments` get no check", Deployments::Checks.permission());
+        let remedy = format!("Grant that, and subscribe to deployment_status, at {page}/permissions");
+        return report.warn("environments", seen, remedy);
+    };
+    let before = report.0.len();
+    for event in level.events().iter().filter(|event| profile.events.iter().all(|heard| heard != *event)) {
+        report.warn(
+            "environments",
+            format!("the App does not hear of {event}"),
+            format!("Subscribe at {page}/permissions"),
+        );
+    }
+    for installation in installations.iter().filter(|one| !holds(&one.permissions, &level.permission())) {
+        let seen = format!("{} has not accepted {}", account_of(installation), level.permission());
+        report.warn("environments", seen, format!("An owner accepts the request at {}", installation.html_url));
+    }
+    match level {
+        _ if report.0.len() > before => {}
+        Deployments::Gate => report.ok("environments", "they get checks, and the App can be a protection rule"),
+        Deployments::Checks => report.ok(
+            "environments",
+            "they get checks; as a protection rule the App would need Deployments (write) and deployment_protection_rule",
+        ),
+    }
 }
 
 fn check_permissions(report: &mut DoctorReport, profile: &Profile, page: &str) {
+    let (used, _) = Deployments::Gate.with_the_rest();
     let is_needed = |key: &str, level: &str| {
-        PERMISSIONS.iter().any(|needed| needed.key == key && (needed.level == level || level == "read"))
+        used.iter().any(|needed| needed.key == key && (needed.level == level || level == "read"))
     };
     let spare = profile.permissions.iter().filter(|(key, level)| !is_needed(key, level));
     let spare: Vec<_> = spare.map(|(key, level)| format!("{key} ({level})")).collect();
@@ -254,8 +290,7 @@ fn check_installations(report: &mut DoctorReport, profile: &Profile, installatio
     }
     let (before, unasked) = (report.0.len(), lacking(&profile.permissions));
     for installation in installations {
-        let account =
-            installation.account.as_ref().and_then(|account| account.login.as_deref()).unwrap_or("an enterprise");
+        let account = account_of(installation);
         let unaccepted: Vec<_> =
             lacking(&installation.permissions).into_iter().filter(|permission| !unasked.contains(permission)).collect();
         if installation.suspended_at.is_some() {

@@ -41,6 +41,9 @@ ids! {
     RunId,
     ArtifactId,
     CheckRunId,
+    DeploymentId,
+    /// Each status of a deployment has its own.
+    StatusId,
     /// GitHub gives it to a comment, or to a pull request review that holds comments.
     PostId,
     /// Each attempt to deliver a webhook has its own.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::{CommitSha, InstallationId, PostId, PullNumber, RepositoryId, ReviewId};
+use super::ids::{CommitSha, InstallationId, PostId, PullNumber, RepositoryId, ReviewId, RunId};
 use super::model::{Subject, Time};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,6 +48,21 @@ pub enum Task {
         #[serde(rename = "plea")]
         request: WaiverRequest,
     },
+    /// Learns what an environment runs, and brings a commit's check for it up to date. Without a commit, that is the tip.
+    Environment { name: String, commit: Option<CommitSha> },
+    /// Approves or rejects a deployment that waits for the App.
+    Gate(GateRequest),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GateRequest {
+    pub run: RunId,
+    pub environment: String,
+    /// There is none for a pull request's job, or if GitHub did not say.
+    pub sha: Option<CommitSha>,
+    pub requested_at: Time,
+    /// Judging it has failed this often.
+    pub failures: u32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -82,6 +97,8 @@ impl Job {
                 Task::Review(_) => "review",
                 Task::Abandon { .. } => "abandon",
                 Task::Waive { .. } => "waive",
+                Task::Environment { .. } => "environment",
+                Task::Gate(_) => "gate",
             },
         }
     }
@@ -103,6 +120,7 @@ impl Task {
             Self::Review(subject) | Self::Abandon { subject, .. } => subject.pull(),
             Self::Waive { pull, .. } => Some(*pull),
             Self::Survey | Self::Baseline { .. } | Self::Reindex | Self::Locate { .. } => None,
+            Self::Environment { .. } | Self::Gate(_) => None,
         }
     }
 }
@@ -134,6 +152,20 @@ mod tests {
             (
                 waive(WaiverRequest::Command { comment: PostId(5), words: "waive".into(), written_at: None }),
                 r#"{"waive":{"pull":3,"login":"ann","plea":{"command":{"comment":5,"words":"waive"}}}}"#,
+            ),
+            (
+                Task::Environment { name: "live".into(), commit: None },
+                r#"{"environment":{"name":"live","commit":null}}"#,
+            ),
+            (
+                Task::Gate(GateRequest {
+                    run: RunId(6),
+                    environment: "live".into(),
+                    sha: Some(sha()),
+                    requested_at: Time::UNIX_EPOCH,
+                    failures: 0,
+                }),
+                r#"{"gate":{"run":6,"environment":"live","sha":"abc","requested_at":"1970-01-01T00:00:00Z","failures":0}}"#,
             ),
         ];
         let in_repository = tasks.map(|(task, stored)| {

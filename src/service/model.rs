@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::ids::{CommitSha, PullNumber, RepositoryId};
+use super::ids::{CommitSha, DeploymentId, PullNumber, RepositoryId, StatusId};
 
 pub type Time = DateTime<Utc>;
 
@@ -52,6 +52,20 @@ impl MergeGroup {
     pub fn pull_number(&self) -> Option<PullNumber> {
         self.head_branch.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
     }
+}
+
+/// A deployment that has succeeded.
+#[derive(Debug, Clone)]
+pub struct Deployment {
+    pub id: DeploymentId,
+    pub environment: String,
+    pub sha: CommitSha,
+    pub succeeded_at: Time,
+    pub status_id: StatusId,
+    /// GitHub no longer tells whether it succeeded, or has its environment as destroyed.
+    pub in_doubt: bool,
+    /// A pull request's job made it, perhaps only to get the environment's secrets.
+    pub is_of_pull: bool,
 }
 
 /// What gets a check. Queued jobs hold its JSON form, which must therefore stay readable.

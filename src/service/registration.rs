@@ -1,5 +1,7 @@
 //! What the App asks of GitHub, and the credentials that registering it yields.
 
+use std::fmt;
+
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,12 @@ pub struct Permission {
     pub label: &'static str,
     pub level: &'static str,
     pub purpose: &'static str,
+}
+
+impl fmt::Display for Permission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.label, self.level)
+    }
 }
 
 const fn permission(key: &'static str, label: &'static str, level: &'static str, purpose: &'static str) -> Permission {
@@ -47,7 +55,47 @@ pub const EVENTS: [&str; 9] = [
     "workflow_run",
 ];
 
-pub fn manifest(name: &str, public_url: &str) -> Value {
+/// How far the App takes part in deploys. It reviews pull requests with neither level.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Deployments {
+    /// It checks commits against what each environment runs.
+    Checks,
+    /// It can also be an environment's protection rule.
+    Gate,
+}
+
+impl Deployments {
+    pub fn permission(self) -> Permission {
+        match self {
+            Self::Checks => permission("deployments", "Deployments", "read", "Learning what each environment runs"),
+            Self::Gate => permission(
+                "deployments",
+                "Deployments",
+                "write",
+                "Learning what each environment runs, and rejecting a deploy that would fail",
+            ),
+        }
+    }
+
+    pub fn events(self) -> &'static [&'static str] {
+        match self {
+            Self::Checks => &["deployment_status"],
+            Self::Gate => &["deployment_protection_rule", "deployment_status"],
+        }
+    }
+
+    /// Returns all that the manifest asks for.
+    pub fn with_the_rest(self) -> (Vec<Permission>, Vec<&'static str>) {
+        let mut permissions: Vec<_> = PERMISSIONS.into_iter().chain([self.permission()]).collect();
+        permissions.sort_by_key(|permission| permission.key);
+        let mut events = [&EVENTS, self.events()].concat();
+        events.sort_unstable();
+        (permissions, events)
+    }
+}
+
+pub fn manifest(name: &str, public_url: &str, deployments: Deployments) -> Value {
+    let (permissions, events) = deployments.with_the_rest();
     json!({
         "name": name,
         "description": env!("CARGO_PKG_DESCRIPTION"),
@@ -57,8 +105,8 @@ pub fn manifest(name: &str, public_url: &str) -> Value {
         "redirect_url": format!("{public_url}/setup/callback"),
         "callback_urls": [format!("{public_url}/auth/callback")],
         "setup_url": format!("{public_url}/"),
-        "default_permissions": Value::from_iter(PERMISSIONS.iter().map(|permission| (permission.key, permission.level))),
-        "default_events": EVENTS,
+        "default_permissions": Value::from_iter(permissions.iter().map(|permission| (permission.key, permission.level))),
+        "default_events": events,
     })
 }
 

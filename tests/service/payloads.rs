@@ -9,9 +9,10 @@ use crate::server::SECRET;
 use crate::templates::{TOPIC, base, rename};
 use crate::world::{SYNTH, World, zipped};
 
-const EVENTS: [&str; 12] = [
+const EVENTS: [&str; 13] = [
     "check_run",
     "check_suite",
+    "deployment_status",
     "installation",
     "installation_repositories",
     "issue_comment",

@@ -70,7 +70,7 @@ fn the_link_registers_an_app_that_reviews_at_once_and_after_a_restart() {
     let mut world = registered(&[("STACKSEAM_PUBLIC_URL", ""), ENCRYPTION]);
     let manifest = world.hub().people.manifest.clone();
     let least = json!({
-        "actions": "read", "checks": "write", "contents": "read", "issues": "read", "merge_queues": "read",
+        "actions": "read", "checks": "write", "contents": "read", "deployments": "read", "issues": "read", "merge_queues": "read",
         "metadata": "read", "pull_requests": "write",
     });
     assert_eq!((&manifest["default_permissions"], &manifest["public"]), (&least, &json!(false)));
@@ -183,6 +183,36 @@ fn doctor_passes_a_sound_service_and_says_how_to_mend_each_fault() {
     world.hub().deliveries.push(Delivery { guid: 0, event: "ping", payload: json!({}), status: 401 });
     doctor(&world.server, &[], 1, &["webhook secret differs"]);
     assert_eq!(world.server.postgres(), None);
+}
+
+#[test]
+fn the_manifest_asks_to_write_deployments_only_for_the_gate() {
+    let github = GitHub::start();
+    let server = unregistered(&github, &[]);
+    let link = link(&server);
+    let fields = [("token", link.split_once("token=").unwrap().1), ("public_url", PUBLIC_URL), ("gate", "on")];
+    for (fields, level) in [(&fields[..2], "read"), (&fields[..], "write")] {
+        let page = Browser::new(&server.address, &github).post("/setup", fields).expect(200, &["deployment_status"]);
+        let manifest: serde_json::Value = serde_json::from_str(&page.value_after("name=\"manifest\"")).unwrap();
+        assert_eq!(manifest["default_permissions"]["deployments"], level);
+        assert_eq!(manifest["default_events"].to_string().contains("deployment_protection_rule"), level == "write");
+    }
+}
+
+#[test]
+fn doctor_explains_the_permission_for_environments_and_never_fails_on_it() {
+    let world = registered(&[]);
+    world.project(base());
+    doctor(&world.server, &[], 0, &["as a protection rule the App would need Deployments (write)"]);
+
+    let accepted = world.hub().people.manifest["default_permissions"].clone();
+    world.hub().people.accepted = Some(accepted);
+    world.hub().people.manifest["default_permissions"]["deployments"] = json!("write");
+    let words = ["and no more", "not hear of deployment_protection_rule", "acme has not accepted Deployments (write)"];
+    doctor(&world.server, &[], 0, &words);
+
+    world.hub().people.manifest["default_permissions"].as_object_mut().unwrap().remove("deployments");
+    doctor(&world.server, &[], 0, &["lacks Deployments (read), so a config's `environments` get no check"]);
 }
 
 #[test]

@@ -155,6 +155,10 @@ fn released_rows_get_what_the_later_schemas_add() {
         count("checks JOIN reviews ON id = review_id WHERE own_conclusion = conclusion"),
         count("checks WHERE review_id IS NOT NULL")
     );
+    assert_eq!(count("environments"), "0");
+    let contents =
+        "SELECT DISTINCT content_of(config, ARRAY(SELECT artifact_id FROM snapshot_artifacts WHERE snapshot_id = id))";
+    assert_eq!(count(&format!("({contents} FROM snapshots) contents")), count("snapshots"));
     assert_eq!(count("answers WHERE question NOT LIKE 'entries %'"), "0");
 }
 

@@ -193,7 +193,16 @@ impl World {
         let number = self.hub().new_id();
         self.hub().pulls.insert(
             number,
-            fake::Pull { repository, head_repository, branch, base, open: true, created_at: updated_at, updated_at },
+            fake::Pull {
+                repository,
+                head_repository,
+                branch,
+                base,
+                open: true,
+                merged_at: None,
+                created_at: updated_at,
+                updated_at,
+            },
         );
         self.pull_event(number, "opened", Value::Null);
         number
@@ -217,6 +226,22 @@ impl World {
     pub fn set_open(&self, number: i64, open: bool) {
         self.hub().pulls.get_mut(&number).unwrap().open = open;
         self.pull_event(number, if open { "reopened" } else { "closed" }, Value::Null);
+    }
+
+    /// Merges a pull request into main with a merge commit, and builds that.
+    pub fn merge(&self, pull: i64) -> String {
+        let mut hub = self.hub();
+        hub.skew += TimeDelta::minutes(2);
+        let (repository, head, now) = (hub.pulls[&pull].repository, hub.head(pull), hub.now());
+        let tip = hub.tip(repository, "main").unwrap();
+        let sha = hub.merge(&tip, &head);
+        hub.repositories.get_mut(&repository).unwrap().pushes.push(("main".to_owned(), sha.clone(), now));
+        hub.pulls.get_mut(&pull).unwrap().merged_at = Some(now);
+        drop(hub);
+        self.set_open(pull, false);
+        self.finish(self.push_run(repository, "main", SYNTH));
+        self.settle();
+        sha
     }
 
     /// Opens a pull request and builds it.

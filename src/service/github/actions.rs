@@ -32,6 +32,17 @@ pub struct UploadingRun {
     pub head_sha: Option<CommitSha>,
 }
 
+/// Which runs a list holds.
+#[derive(Clone, Copy)]
+pub enum Period {
+    /// The latest hundred.
+    Latest,
+    /// The last hundred up to that time.
+    Until(Time),
+    /// All from that time on. GitHub lists a thousand at most.
+    Since(Time),
+}
+
 pub enum Download {
     /// The file has no name, so it is deleted when it is closed.
     File(std::fs::File),
@@ -61,10 +72,15 @@ impl RepositoryApi {
         self.client.pages(&route, Runs::named, |_| true).await
     }
 
-    /// Returns the latest hundred, newest first. They may include runs of tags and forks.
-    pub async fn push_runs(&self, branch: &str) -> Result<Vec<Run>> {
-        let route = format!("actions/runs?event=push&branch={}&exclude_pull_requests=true", escaped(branch));
-        self.client.pages(&self.route(route), Runs::named, |_| false).await
+    /// Returns them newest first. They may include runs of tags and forks.
+    pub async fn push_runs(&self, branch: &str, period: Period) -> Result<Vec<Run>> {
+        let created = match period {
+            Period::Latest => String::new(),
+            Period::Until(time) => format!("&created={}", escaped(&time.format("<=%FT%TZ").to_string())),
+            Period::Since(time) => format!("&created={}", escaped(&time.format(">=%FT%TZ").to_string())),
+        };
+        let route = format!("actions/runs?event=push&branch={}&exclude_pull_requests=true{created}", escaped(branch));
+        self.client.pages(&self.route(route), Runs::named, |_| matches!(period, Period::Since(_))).await
     }
 
     pub async fn artifacts(&self, run: RunId) -> Result<Vec<Artifact>> {

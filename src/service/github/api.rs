@@ -39,6 +39,7 @@ impl GitHub {
         Ok(client)
     }
 
+    /// The next job gets a new token. One that is in use keeps the permissions that it was issued with, for an hour.
     pub fn forget(&self, installation: InstallationId) {
         self.installations.lock().unwrap_or_else(PoisonError::into_inner).remove(&installation);
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::api::RepositoryApi;
 use super::client::Result;
-use super::common::Identified;
+use super::common::{Identified, escaped};
 use crate::service::ids::{CheckRunId, CommitSha};
 use crate::service::model::Conclusion;
 
@@ -86,6 +86,13 @@ pub struct Action {
     pub identifier: String,
 }
 
+/// What tells one of the App's check runs on a commit from the others.
+#[derive(Clone, Copy)]
+pub struct CheckName<'a> {
+    pub name: &'a str,
+    pub external_id: &'a str,
+}
+
 #[derive(Deserialize)]
 pub struct ListedCheck {
     pub id: CheckRunId,
@@ -95,20 +102,24 @@ pub struct ListedCheck {
 }
 
 impl RepositoryApi {
-    /// Finds the App's newest check run on a commit that carries this `external_id`.
-    pub async fn find_check(&self, sha: &CommitSha, external_id: &str) -> Result<Option<ListedCheck>> {
+    /// Finds the App's newest check run on a commit that has this name.
+    pub async fn find_check(
+        &self,
+        sha: &CommitSha,
+        CheckName { name, external_id }: CheckName<'_>,
+    ) -> Result<Option<ListedCheck>> {
         #[derive(Deserialize)]
         struct Page {
             check_runs: Vec<ListedCheck>,
         }
-        let route = format!("commits/{sha}/check-runs?check_name={NAME}&filter=all&app_id={}", self.app_id);
+        let route = format!("commits/{sha}/check-runs?check_name={}&filter=all&app_id={}", escaped(name), self.app_id);
         let listed = self.client.pages(&self.route(route), |page: Page| page.check_runs, |_| true).await?;
         Ok(listed.into_iter().filter(|run| run.external_id.as_deref() == Some(external_id)).max_by_key(|run| run.id))
     }
 
-    pub async fn create_check(&self, sha: &CommitSha, external_id: &str, check: &CheckRun) -> Result<CheckRunId> {
+    pub async fn create_check(&self, sha: &CommitSha, name: CheckName<'_>, check: &CheckRun) -> Result<CheckRunId> {
         let mut body = json!(check);
-        for (key, value) in [("name", NAME), ("head_sha", sha.as_str()), ("external_id", external_id)] {
+        for (key, value) in [("name", name.name), ("head_sha", sha.as_str()), ("external_id", name.external_id)] {
             body[key] = Value::from(value);
         }
         self.client.write(Method::POST, &self.route("check-runs"), &body).await.map(|created: Identified<_>| created.id)

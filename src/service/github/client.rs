@@ -43,6 +43,12 @@ impl Error {
         matches!(self, Self::Refused { status, .. } if status.as_u16() == code)
     }
 
+    /// Whether the token lacks a permission. Only the message tells this 403 from any other.
+    pub fn lacks_permission(&self) -> bool {
+        self.is(403)
+            && matches!(self, Self::Refused { message, .. } if message.contains("not accessible by integration"))
+    }
+
     /// Whether GitHub could not be reached, or failed by a fault of its own.
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Transport(_)) || matches!(self, Self::Refused { status, .. } if status.is_server_error())
@@ -129,7 +135,7 @@ impl Client {
     }
 
     /// Sends one request, and turns any answer but a success into an error.
-    async fn send(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Response<Body>> {
+    pub(super) async fn send(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Response<Body>> {
         let paused = DateTime::from_timestamp(self.paused_until.load(Ordering::Relaxed), 0);
         if let Some(until) = paused.filter(|until| *until > Utc::now()) {
             return Err(Error::Limited(until));

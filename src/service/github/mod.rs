@@ -7,6 +7,7 @@ pub mod checks;
 mod client;
 mod common;
 mod connection;
+pub mod deployments;
 pub mod manifest;
 pub mod pulls;
 pub mod repos;

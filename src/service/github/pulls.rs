@@ -22,6 +22,7 @@ pub struct PullRequest {
     pub base: Base,
     created_at: Option<Time>,
     updated_at: Time,
+    pub merged_at: Option<Time>,
 }
 
 #[derive(PartialEq, Eq, Deserialize)]

@@ -125,12 +125,24 @@ impl RepositoryApi {
         struct Comparison {
             merge_base_commit: Sha,
         }
-        let route = self.route(format!("compare/{}...{}?per_page=1", escaped(left.as_str()), escaped(right.as_str())));
-        match self.client.get::<Comparison>(&route).await {
+        match self.client.get::<Comparison>(&self.comparison_route(left, right)).await {
             // Only the message tells this 404 from any other.
             Err(Error::Refused { message, .. }) if message.contains("No common ancestor") => Ok(None),
             answer => answer.map(|comparison| Some(comparison.merge_base_commit.sha)),
         }
+    }
+
+    /// Returns how many commits `head` has that `base` lacks.
+    pub async fn commits_ahead(&self, head: &CommitSha, base: &CommitSha) -> Result<i64> {
+        #[derive(Deserialize)]
+        struct Comparison {
+            ahead_by: i64,
+        }
+        self.client.get(&self.comparison_route(base, head)).await.map(|comparison: Comparison| comparison.ahead_by)
+    }
+
+    fn comparison_route(&self, base: &CommitSha, head: &CommitSha) -> String {
+        self.route(format!("compare/{}...{}?per_page=1", escaped(base.as_str()), escaped(head.as_str())))
     }
 
     pub async fn may_write(&self, login: &str) -> Result<bool> {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::analysis::outside::KEY_PREFIX;
 use crate::analysis::report;
 use crate::render::json;
+use crate::service::store::environments::StoredEnvironment;
 use crate::service::store::{exports, history};
 
 #[derive(Serialize)]
@@ -156,10 +157,38 @@ impl From<exports::Flow> for Flow {
 
 #[derive(Serialize)]
 pub struct ReviewHistory {
+    pub environments: Vec<Environment>,
     pub totals: Totals,
     pub weeks: Vec<Week>,
     #[serde(flatten)]
     pub reviews: List<ReviewSummary>,
+}
+
+#[derive(Serialize)]
+pub struct Environment {
+    name: String,
+    sha: Option<String>,
+    deployed_at: Option<DateTime<Utc>>,
+    commits_behind: Option<i64>,
+    tip_sha: Option<String>,
+    conclusion: Option<&'static str>,
+    outcome: Option<String>,
+    deploy_first: Vec<String>,
+}
+
+impl From<StoredEnvironment> for Environment {
+    fn from(row: StoredEnvironment) -> Self {
+        Self {
+            name: row.name,
+            sha: row.sha.map(|sha| sha.to_string()),
+            deployed_at: row.deployed_at,
+            commits_behind: row.commits_behind,
+            tip_sha: row.tip_sha.map(|sha| sha.to_string()),
+            conclusion: row.conclusion.map(|conclusion| conclusion.name()),
+            outcome: row.outcome,
+            deploy_first: row.route.iter().map(ToString::to_string).collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]

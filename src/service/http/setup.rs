@@ -22,7 +22,7 @@ use super::error::Unavailable;
 use super::html::{self, POLICY, STYLESHEET, notice, sentence};
 use crate::service::github::site::Site;
 use crate::service::metrics::Metrics;
-use crate::service::registration::{EVENTS, PERMISSIONS, Registration, manifest};
+use crate::service::registration::{Deployments, Registration, manifest};
 use crate::service::secret;
 use crate::service::settings::Settings;
 use crate::service::shutdown::Shutdown;
@@ -148,6 +148,8 @@ struct Answers {
     token: String,
     organization: String,
     public_url: String,
+    /// A browser sends a checkbox only if it is ticked.
+    gate: Option<String>,
 }
 
 impl Setup {
@@ -171,6 +173,8 @@ impl Setup {
                     "GitHub sends its webhooks there, and then your browser."
                     @if self.public_url.is_some() { (sentence(" It comes from `STACKSEAM_PUBLIC_URL`.")) }
                 }
+                label { input type="checkbox" name="gate" checked[answers.gate.is_some()] aria-describedby="gating"; " Let it reject deploys that would fail" }
+                p.muted #gating { "It then asks to write deployments, so that a repository can make it an environment's protection rule." }
                 button.button { "Continue" }
             }
         };
@@ -227,11 +231,12 @@ async fn confirm(State(setup): State<Arc<Setup>>, Form(answers): Form<Answers>) 
     // An App's name is unique on all of GitHub, which lets the person change this one.
     let name = organization.map_or("stackseam".to_owned(), |name| format!("stackseam-{name}"));
     let name: String = name.chars().take(LONGEST_NAME).collect();
+    let deployments = if answers.gate.is_some() { Deployments::Gate } else { Deployments::Checks };
     let body = html! {
         p.muted { "Step 2 of 3. The App is private to its owner, and cannot write to your code." }
-        (permissions())
+        (permissions(deployments))
         form method="post" action=(setup.site.registration_url(organization, &state)) {
-            input type="hidden" name="manifest" value=(manifest(&name, &public_url));
+            input type="hidden" name="manifest" value=(manifest(&name, &public_url, deployments));
             button.button autofocus { "Create the App on GitHub" }
         }
     };
@@ -241,13 +246,14 @@ async fn confirm(State(setup): State<Arc<Setup>>, Form(answers): Form<Answers>) 
         .into_response())
 }
 
-fn permissions() -> Markup {
+fn permissions(deployments: Deployments) -> Markup {
+    let (permissions, events) = deployments.with_the_rest();
     html! {
         table {
             thead { tr { th { "Permission" } th { "Level" } th { "For" } } }
-            tbody { @for needed in &PERMISSIONS { tr { td { (needed.label) } td { (needed.level) } td { (needed.purpose) } } } }
+            tbody { @for needed in &permissions { tr { td { (needed.label) } td { (needed.level) } td { (needed.purpose) } } } }
         }
-        p.muted { "It hears of these events: " (EVENTS.join(", ")) "." }
+        p.muted { "It hears of these events: " (events.join(", ")) "." }
     }
 }
 

@@ -12,6 +12,8 @@ use crate::service::job::{Job, Task};
 use crate::service::settings::USUAL_GRACE_DAYS;
 
 pub async fn sync(app: &App, installation: InstallationId) -> Result<()> {
+    // An owner may have accepted a further permission.
+    app.github.forget(installation);
     // The store is read first, so that a repository that is added meanwhile is not taken for a removed one.
     let mut absent: BTreeSet<_> = app.store.repository_ids(installation).await?.into_iter().collect();
     let mut returned = Vec::new();
@@ -39,6 +41,11 @@ pub async fn sync(app: &App, installation: InstallationId) -> Result<()> {
     // While an installation is suspended its jobs are dropped, including those that would have ended its checks.
     for (repository, subject) in app.store.pending_subjects(installation).await? {
         app.store.enqueue(&Job::Repository { installation, repository, task: Task::Review(subject) }).await?;
+    }
+    // Deployments may have gone unheard, and the permission to read them may have come or gone.
+    for (repository, name) in app.store.environments_of(installation).await? {
+        let task = Task::Environment { name, commit: None };
+        app.store.enqueue(&Job::Repository { installation, repository, task }).await?;
     }
     for repository in app.store.unsurveyed(installation).await? {
         app.store.enqueue(&Job::Repository { installation, repository, task: Task::Survey }).await?;

@@ -35,7 +35,9 @@ pub async fn sources(
     branch_runs: &[Run],
 ) -> Result<()> {
     let find = async {
-        let since = scope.store.baseline(scope.id(), branch).await?.map(|baseline| baseline.built_at);
+        let baseline = scope.store.baseline(scope.id(), branch).await?.map(|baseline| baseline.built_at);
+        // The baseline has the sources of later commits, and says nothing of earlier ones.
+        let since = baseline.filter(|built_at| own_runs.iter().all(|run| run.created_at >= *built_at));
         let mut uploads = scope.api.latest_artifacts(since).await?;
         let last_run = own_runs.iter().map(|run| run.id).max();
         uploads.retain(|upload| {

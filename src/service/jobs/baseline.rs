@@ -5,7 +5,7 @@ use chrono::Utc;
 
 use super::scope::Scope;
 use super::snapshot::{self, Assembled};
-use super::{branch, carry_over, edits, sides, timeline};
+use super::{branch, carry_over, edits, environment, sides, timeline};
 use crate::analysis::Inventory;
 use crate::service::ids::CommitSha;
 use crate::service::model::{Subject, Time};
@@ -34,12 +34,14 @@ pub async fn ingest(scope: &Scope<'_>, branch: &str, sha: &CommitSha) -> Result<
     if let Assembled::Ready(snapshot) = &assembled {
         advance(scope, snapshot).await?;
     }
+    let is_built = matches!(assembled, Assembled::Ready(_));
+    environment::announce(scope, branch, sha, is_built).await?;
     let heads = scope.store.pulls_at(scope.id(), sha).await?.into_iter().filter(|pull| pull.head_branch == branch);
     let awaiting = scope.store.subjects_awaiting(scope.id(), sha).await?;
     for subject in heads.map(|pull| Subject::Pull(pull.number)).chain(awaiting) {
         scope.ask_for_review(subject).await?;
     }
-    Ok(matches!(assembled, Assembled::Ready(_)))
+    Ok(is_built)
 }
 
 /// Rebuilds the repository's rows in the index from its stored templates, if an older version derived them.

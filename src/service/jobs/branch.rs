@@ -43,6 +43,14 @@ pub async fn descends(scope: &Scope<'_>, head: &CommitSha, commit: &CommitSha) -
     Ok(merge_base(scope, commit, head).await?.as_ref() == Some(commit))
 }
 
+/// Returns how many commits `head` has that `base` lacks.
+pub async fn commits_ahead(scope: &Scope<'_>, head: &CommitSha, base: &CommitSha) -> Result<i64> {
+    if head == base {
+        return Ok(0);
+    }
+    scope.cached(format!("ahead {head} {base}"), scope.api.commits_ahead(head, base)).await
+}
+
 /// Returns a commit and up to 99 of its ancestors, newest first.
 pub async fn history(scope: &Scope<'_>, sha: &CommitSha) -> Result<Vec<CommitSha>> {
     scope.cached(format!("ancestors {sha}"), scope.api.history(sha)).await

@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::scope::Scope;
-use super::{access, baseline, catch_up, locate, review, survey, upkeep, waive};
+use super::{access, baseline, catch_up, environment, locate, review, survey, upkeep, waive};
 use crate::service::app::App;
 use crate::service::github;
 use crate::service::job::{Job, Task};
@@ -39,5 +39,7 @@ async fn perform_task(scope: &mut Scope<'_>, task: &Task) -> Result<()> {
         Task::Review(subject) => review::review(scope, subject).await,
         Task::Abandon { subject, cause, outage } => review::abandon(scope, subject, cause, *outage).await,
         Task::Waive { pull, login, request } => waive::waive(scope, *pull, login, request).await,
+        Task::Environment { name, commit } => environment::check(scope, name, commit.as_ref()).await,
+        Task::Gate(request) => environment::gate(scope, request).await,
     }
 }

@@ -10,6 +10,7 @@ mod catch_up;
 mod dispatch;
 mod download;
 mod edits;
+mod environment;
 mod locate;
 mod pair;
 mod review;

@@ -5,7 +5,7 @@ use chrono::{TimeDelta, Utc};
 
 use super::scope::Scope;
 use super::signs::suggests_templates;
-use super::{backfill, baseline, runs};
+use super::{backfill, baseline, environment, runs};
 use crate::service::model::{Pull, Subject};
 use crate::service::store::pulls::PullSource;
 
@@ -57,6 +57,7 @@ async fn take_in_default_branch(scope: &Scope<'_>) -> Result<bool> {
     let Some(newest) = scope.store.built_commits(scope.id(), branch).await?.pop() else { return Ok(false) };
     if let Some(snapshot) = scope.store.snapshot(scope.id(), branch, &newest).await? {
         baseline::advance(scope, &snapshot).await?;
+        environment::announce(scope, branch, &newest, true).await?;
     }
     Ok(true)
 }

@@ -10,11 +10,11 @@ use futures_util::FutureExt;
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use tracing::{Instrument, field};
 
-use super::{access, dispatch};
+use super::{access, dispatch, environment};
 use crate::service::app::App;
 use crate::service::github;
 use crate::service::ids::JobId;
-use crate::service::job::{Job, Task};
+use crate::service::job::{GateRequest, Job, Task};
 use crate::service::memory::NoRoom;
 use crate::service::postgres::Database;
 use crate::service::shutdown::Shutdown;
@@ -127,7 +127,9 @@ async fn supervise(app: &App, job: &Job, id: JobId, attempt: i16, is_last: bool)
     } else if let Err(need) = app.memory.check_room(&name) {
         Err(need.into())
     } else {
-        match tokio::time::timeout(LONGEST_JOB, AssertUnwindSafe(dispatch::perform(app, job)).catch_unwind()).await {
+        // The future holds the state of every kind of job, and is too large to be moved about on a thread's stack.
+        let work = Box::pin(dispatch::perform(app, job));
+        match tokio::time::timeout(LONGEST_JOB, AssertUnwindSafe(work).catch_unwind()).await {
             Ok(Ok(outcome)) => outcome,
             Ok(Err(_)) => Err(anyhow!("stackseam has a bug: the job panicked")),
             Err(_) => Err(anyhow!("the job took more than {} minutes", LONGEST_JOB.as_secs() / 60)),
@@ -138,6 +140,11 @@ async fn supervise(app: &App, job: &Job, id: JobId, attempt: i16, is_last: bool)
     if let Some(need) = error.downcast_ref::<NoRoom>() {
         app.memory.turn_away(name, need);
         return app.store.enqueue_at(job, Utc::now() + AFTER_NO_ROOM).await.map(|()| Outcome::Postponed);
+    }
+    if let Some(installation) = job.installation()
+        && error.downcast_ref().is_some_and(github::Error::lacks_permission)
+    {
+        app.github.forget(installation);
     }
     match (error.downcast_ref(), job.installation()) {
         (Some(&github::Error::Limited(until)), installation) => {
@@ -174,7 +181,16 @@ async fn give_up(app: &App, job: &Job, error: &anyhow::Error, crashed: bool) -> 
     if begins_anew {
         app.store.enqueue_at(job, Utc::now() + if outage { AFTER_OUTAGE } else { AFTER_REFUSAL }).await?;
     }
-    let Job::Repository { installation, repository, task: Task::Review(subject) } = job.clone() else { return Ok(()) };
+    let Job::Repository { installation, repository, task } = job.clone() else { return Ok(()) };
+    let subject = match task {
+        Task::Review(subject) => subject,
+        // The deploy still needs an answer, so it gets one without the judging that keeps failing.
+        Task::Gate(request) if !begins_anew && request.failures <= environment::MOST_FAILURES => {
+            let task = Task::Gate(GateRequest { failures: environment::MOST_FAILURES + 1, ..request });
+            return app.store.enqueue(&Job::Repository { installation, repository, task }).await;
+        }
+        _ => return Ok(()),
+    };
     // The check's readers are not told of the service's own paths and hosts.
     let cause = match of_github {
         Some(github::Error::Transport(_)) => "GitHub could not be reached".to_owned(),

@@ -9,7 +9,7 @@ use crate::analysis::report::Severity;
 use crate::analysis::text::shortened;
 use crate::service::github;
 use crate::service::github::checks::{
-    Action, Annotation, AnnotationLevel, CheckConclusion, CheckRun, CheckStatus, Output,
+    Action, Annotation, AnnotationLevel, CheckConclusion, CheckName, CheckRun, CheckStatus, NAME, Output,
 };
 use crate::service::ids::{PullNumber, ReviewId};
 use crate::service::model::{Conclusion, Subject};
@@ -21,7 +21,7 @@ const WAIVE_ACTION: &str = "waive:";
 const PULL_ID: &str = "pull-";
 /// GitHub takes no more in one request. The summary has every finding.
 const MOST_ANNOTATIONS: usize = 50;
-const LONGEST_TITLE: usize = 255;
+pub(super) const LONGEST_TITLE: usize = 255;
 /// This many characters keep any text under GitHub's limit of 64 KB.
 const LONGEST_MESSAGE: usize = 15_000;
 
@@ -154,7 +154,7 @@ impl Publisher<'_> {
 
     /// Asks GitHub which check run is this check's, if any, and returns whether that has completed.
     async fn look_up(&self, check: &mut Check) -> Result<bool> {
-        let found = self.api.find_check(&check.sha, &external_id(check)).await?;
+        let found = self.api.find_check(&check.sha, CheckName { name: NAME, external_id: &external_id(check) }).await?;
         let id = found.as_ref().map(|found| found.id);
         if id != check.check_run_id {
             (check.check_run_id, check.annotated) = (id, id.is_some());
@@ -200,7 +200,10 @@ impl Publisher<'_> {
 
         match check.check_run_id {
             Some(id) => self.api.update_check(id, &run).await?,
-            None => check.check_run_id = Some(self.api.create_check(&check.sha, &external_id(check), &run).await?),
+            None => {
+                let name = CheckName { name: NAME, external_id: &external_id(check) };
+                check.check_run_id = Some(self.api.create_check(&check.sha, name, &run).await?);
+            }
         }
         check.state = if run.status == CheckStatus::InProgress { CheckState::Pending } else { CheckState::Concluded };
         check.review_id = review;

@@ -2,6 +2,7 @@
 
 mod check;
 mod comments;
+mod environment_check;
 pub mod placement;
 mod publisher;
 mod verdict;

@@ -13,6 +13,9 @@ pub const UPLOAD_STEP: &str = "\
     name: cdk.out
     path: cdk.out";
 
+/// GitHub takes no longer comment on a deployment.
+const LONGEST_BRIEF: usize = 1024;
+
 pub struct Verdict {
     pub conclusion: Conclusion,
     /// It is plain text.
@@ -98,6 +101,19 @@ impl Verdict {
             markdown::summary(report, &Frame { remarks: vec![remark], ..Frame::default() })
         });
         (self.explanation(), findings.unwrap_or_default())
+    }
+
+    /// Returns the verdict in Markdown that fits a comment on a deployment. The remarks that do not fit are left out.
+    pub fn brief(&self) -> String {
+        let error = self.report.iter().filter(|report| report.fails()).flat_map(|report| report.findings.first());
+        let mut text = format!("**{}**", sentence(&format!("{}.", self.title.trim_end_matches('.'))));
+        for part in self.remarks.iter().cloned().chain(error.map(|error| error.message.to_string())) {
+            let paragraph = format!("\n\n{}", sentence(&part));
+            if text.chars().count() + paragraph.chars().count() <= LONGEST_BRIEF {
+                text += &paragraph;
+            }
+        }
+        text
     }
 
     fn explanation(&self) -> String {

@@ -55,7 +55,8 @@ impl Store {
             "WITH links AS (UPDATE links SET installation_id = $1 WHERE repository_id = ANY($2) AND installation_id <> $1),
              events AS (UPDATE export_events SET installation_id = $1 WHERE repository_id = ANY($2) AND installation_id <> $1),
              watched AS (UPDATE pull_links SET installation_id = $1 WHERE repository_id = ANY($2) AND installation_id <> $1),
-             checks AS (UPDATE checks SET check_run_id = NULL, review_id = NULL WHERE repository_id = ANY($2))
+             checks AS (UPDATE checks SET check_run_id = NULL, review_id = NULL WHERE repository_id = ANY($2)),
+             deploys AS (UPDATE environment_checks SET check_run_id = NULL, shown = NULL WHERE repository_id = ANY($2))
              UPDATE repositories SET installation_id = $1, hidden_at = NULL, surveyed_at = NULL WHERE id = ANY($2)",
             installation.0,
             ids as _

@@ -53,6 +53,9 @@ fn spec(job: &Job, at: Option<Time>) -> Result<JobSpec> {
     let (priority, attempts) = match job {
         // Nobody waits for these, and an installation or an upgrade may bring thousands.
         Job::Repository { task: Task::Survey | Task::Reindex, .. } => (1, ATTEMPTS),
+        // The tip's check goes before those of a burst of earlier commits, and a deploy that waits before all else.
+        Job::Repository { task: Task::Environment { commit: Some(_), .. }, .. } => (1, ATTEMPTS),
+        Job::Repository { task: Task::Gate(_), .. } => (-1, ATTEMPTS),
         Job::Repository { task: Task::Abandon { .. }, .. } => (0, ATTEMPTS_TO_ABANDON),
         _ => (0, ATTEMPTS),
     };

@@ -59,7 +59,7 @@ impl Store {
         self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
 
-    pub(super) async fn snapshot_by_id(&self, id: SnapshotId) -> Result<Option<Snapshot>> {
+    pub async fn snapshot_by_id(&self, id: SnapshotId) -> Result<Option<Snapshot>> {
         let row = query_as!(SnapshotRow, "SELECT id, branch, sha, config, built_at FROM snapshots WHERE id = $1", id.0);
         self.with_artifacts(row.fetch_optional(&self.pool).await?).await
     }
@@ -125,6 +125,11 @@ impl Store {
             branch
         );
         self.with_artifacts(row.fetch_optional(&self.pool).await?).await
+    }
+
+    pub async fn built_branches(&self, repository: RepositoryId) -> Result<Vec<String>> {
+        let branches = query_scalar!("SELECT branch FROM baselines WHERE repository_id = $1 ORDER BY 1", repository.0);
+        Ok(branches.fetch_all(&self.pool).await?)
     }
 
     /// Whether a branch has inherited the newest snapshot of the `former` default branch.

@@ -12,7 +12,13 @@ impl Store {
     pub async fn expire(&self, cutoff: Time) -> Result<u64> {
         // The order counts: each statement frees rows for those after it.
         let statements = [
-            query!("DELETE FROM pulls WHERE NOT open AND updated_at < $1", cutoff),
+            // A merged pull request's waivers hold until each environment has its commit.
+            query!(
+                "DELETE FROM pulls WHERE NOT open AND updated_at < $1 AND NOT EXISTS (
+                     SELECT FROM waivers JOIN environments USING (repository_id)
+                     WHERE (repository_id, pull_number) = (pulls.repository_id, number) AND kept_since < updated_at)",
+                cutoff
+            ),
             query!("DELETE FROM merge_groups WHERE created_at < $1", cutoff),
             query!(
                 "DELETE FROM checks WHERE created_at < $1 AND NOT EXISTS (
@@ -26,7 +32,21 @@ impl Store {
             ),
             query!(
                 "DELETE FROM snapshots
-                 WHERE built_at < $1 AND NOT EXISTS (SELECT FROM baselines WHERE snapshot_id = snapshots.id)",
+                 WHERE built_at < $1 AND NOT EXISTS (SELECT FROM baselines WHERE snapshot_id = snapshots.id)
+                     AND NOT EXISTS (
+                         SELECT FROM environments WHERE repository_id = snapshots.repository_id
+                             AND (snapshot_id = snapshots.id OR branch = ANY(kept_branches) AND kept_since <= built_at))",
+                cutoff
+            ),
+            query!(
+                "DELETE FROM deployments WHERE succeeded_at < $1 AND NOT EXISTS (
+                     SELECT FROM environments WHERE repository_id = deployments.repository_id
+                         AND lower(name) = lower(environment) AND coalesce(deployed_at <= succeeded_at, true))",
+                cutoff
+            ),
+            query!(
+                "DELETE FROM environment_checks WHERE created_at < $1
+                     AND (repository_id, sha) NOT IN (SELECT repository_id, sha FROM snapshots)",
                 cutoff
             ),
             query!(

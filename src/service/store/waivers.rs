@@ -68,6 +68,17 @@ impl Store {
         Ok(waivers.fetch_all(&self.pool).await?)
     }
 
+    /// Returns the closed pull requests that have a waiver and last changed after that time, each with when it did.
+    pub async fn closed_with_waivers(&self, repository: RepositoryId, since: Time) -> Result<Vec<(PullNumber, Time)>> {
+        let rows = query!(
+            "SELECT number, updated_at FROM pulls WHERE repository_id = $1 AND NOT open AND updated_at > $2
+                 AND number IN (SELECT pull_number FROM waivers WHERE repository_id = $1) ORDER BY 1",
+            repository.0,
+            since
+        );
+        Ok(rows.map(|row| (row.number, row.updated_at)).fetch_all(&self.pool).await?)
+    }
+
     /// Records the waivers, and asks for a new review. A request with a `key` that was granted before changes nothing.
     pub async fn waive(
         &self,

@@ -10,6 +10,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine;
+use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 use super::{BOT, Check, Fault, GitHub, Hub, Kind, MAINTAINER, Post, Tree};
@@ -17,16 +18,16 @@ use crate::server::SECRET;
 
 pub const PREFIX: &str = "/api/v3";
 
-struct Call {
-    method: Method,
+pub(super) struct Call {
+    pub method: Method,
     path: String,
     query: BTreeMap<String, String>,
-    body: Value,
+    pub body: Value,
     token: String,
 }
 
 impl Call {
-    fn wants(&self, name: &str, value: &str) -> bool {
+    pub fn wants(&self, name: &str, value: &str) -> bool {
         self.query.get(name).is_none_or(|wanted| wanted == value)
     }
 
@@ -37,7 +38,7 @@ impl Call {
     }
 
     /// For a list that its caller reads only the start of, `size` is large.
-    fn paged(&self, key: &str, size: usize, items: impl IntoIterator<Item = Value>) -> Option<Response> {
+    pub fn paged(&self, key: &str, size: usize, items: impl IntoIterator<Item = Value>) -> Option<Response> {
         let page: usize = self.query.get("page").map_or(1, |page| page.parse().unwrap());
         let mut items = items.into_iter().skip((page - 1) * size);
         let rows: Vec<_> = items.by_ref().take(size).collect();
@@ -61,7 +62,7 @@ fn ok(body: Value) -> Option<Response> {
     Some(Json(body).into_response())
 }
 
-fn refusal(status: u16, message: &str) -> Response {
+pub(super) fn refusal(status: u16, message: &str) -> Response {
     (StatusCode::from_u16(status).unwrap(), Json(json!({ "message": message }))).into_response()
 }
 
@@ -145,6 +146,7 @@ fn route(github: &GitHub, hub: &mut Hub, call: &Call) -> Option<Response> {
             list_folder(hub, call, rest)
                 .or_else(|| read_code(hub, id, call, rest))
                 .or_else(|| actions(hub, id, call, rest))
+                .or_else(|| super::deployments::answer(hub, id, call, rest))
                 .or_else(|| checks(hub, call, rest))
                 .or_else(|| pulls(hub, id, call, rest))
         }
@@ -207,13 +209,21 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
         }
         ["compare", range] => {
             let (left, right) = range.split_once("...")?;
-            ok(json!({ "merge_base_commit": { "sha": hub.merge_base(left, right) } }))
+            let shared = hub.merge_base(left, right);
+            let ahead_by = hub.history(right).len() - hub.history(&shared).len();
+            ok(json!({ "merge_base_commit": { "sha": shared }, "ahead_by": ahead_by }))
         }
         ["collaborators", login, "permission"] => {
             ok(json!({ "permission": if *login == MAINTAINER { "write" } else { "read" } }))
         }
         _ => None,
     }
+}
+
+/// `period` is `<=TIME` or `>=TIME`, in whole seconds.
+fn is_within(time: DateTime<Utc>, period: &str) -> bool {
+    let order = time.timestamp().cmp(&period[2..].parse::<DateTime<Utc>>().unwrap().timestamp());
+    if period.starts_with('<') { order.is_le() } else { order.is_ge() }
 }
 
 fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
@@ -233,6 +243,7 @@ fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> 
                     && call.wants("head_sha", &run.sha)
                     && call.wants("branch", &run.branch)
                     && call.wants("event", run.event)
+                    && call.query.get("created").is_none_or(|period| is_within(run.created_at, period))
             });
             call.paged(
                 "workflow_runs",
@@ -240,6 +251,7 @@ fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> 
                 runs.map(|(id, _)| hub.run_json(*id)),
             )
         }
+        ["actions", "runs", run] => ok(hub.run_json(run.parse().ok().filter(|run| hub.runs.contains_key(run))?)),
         ["actions", "runs", run, "artifacts"] => {
             let own = hub.artifacts.iter().filter(|(_, artifact)| artifact.run.to_string() == *run);
             call.paged("artifacts", 2, own.map(artifact_json))
@@ -260,7 +272,9 @@ fn actions(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> 
 fn checks(hub: &mut Hub, call: &Call, steps: &[&str]) -> Option<Response> {
     let id = match (call.method.as_str(), steps) {
         ("GET", ["commits", sha, "check-runs"]) => {
-            let own = hub.checks.iter().filter(|check| check.fields["head_sha"] == *sha);
+            let own = hub.checks.iter().filter(|check| {
+                check.fields["head_sha"] == *sha && call.wants("check_name", check.fields["name"].as_str().unwrap())
+            });
             return call.paged(
                 "check_runs",
                 2,

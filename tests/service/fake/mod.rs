@@ -1,6 +1,7 @@
 //! A GitHub that remembers. `api` serves it, and `World` does to it what people and workflows would.
 
 mod api;
+pub mod deployments;
 pub mod people;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,6 +45,7 @@ pub struct Pull {
     pub branch: String,
     pub base: String,
     pub open: bool,
+    pub merged_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
 }
@@ -159,6 +161,7 @@ pub struct Hub {
     /// Every request whose "METHOD /path" has this start gets a 503.
     pub outage: Option<&'static str>,
     pub people: people::People,
+    pub deployments: deployments::Deployments,
 }
 
 impl Hub {
@@ -225,6 +228,7 @@ impl Hub {
         json!({
             "number": number, "title": "A change", "state": if pull.open { "open" } else { "closed" },
             "user": { "login": "author" }, "created_at": pull.created_at, "updated_at": pull.updated_at,
+            "merged_at": pull.merged_at,
             "head": { "sha": self.head(number), "ref": pull.branch, "repo": self.repository_json(pull.head_repository) },
             "base": { "ref": pull.base, "repo": self.repository_json(pull.repository) },
         })

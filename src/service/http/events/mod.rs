@@ -1,5 +1,6 @@
 //! From a webhook to the jobs that it asks for.
 
+mod deployments;
 mod parse;
 mod record;
 

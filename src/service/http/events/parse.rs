@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::deployments::{self, DeploymentChange};
 use crate::analysis::text::shortened;
 use crate::service::github::pulls::PullRequest;
 use crate::service::github::{Identified, User, UserKind};
@@ -46,6 +47,7 @@ pub enum Change {
     },
     BranchDeleted(String),
     Pushed(Pushed),
+    Deployment(DeploymentChange),
 }
 
 /// What a push did to the files that matter before any workflow has run.
@@ -87,6 +89,8 @@ pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Event>> {
         ("check_run", "rerequested" | "requested_action") | ("check_suite", "rerequested") => check(body, person)?,
         ("issue_comment" | "pull_request_review_comment", "created") => comment(body, person)?,
         ("push", _) => push(body)?,
+        ("deployment_status", _) => deployments::status(body)?.map(Change::Deployment),
+        ("deployment_protection_rule", _) => deployments::protection_rule(body)?.map(Change::Deployment),
         _ => None,
     };
     Ok(change.zip(installation).map(|(change, installation)| Event {

@@ -4,6 +4,7 @@
 use anyhow::Result;
 use chrono::Utc;
 
+use super::deployments::DeploymentChange;
 use super::parse::{Change, Event, Pushed};
 use crate::service::ids::RepositoryId;
 use crate::service::job::{Job, Task};
@@ -38,13 +39,18 @@ pub async fn record(store: &Store, Event { installation, repository, change }: E
         (Some(repository), change) => (repository, change),
     };
     let id = repository.id;
+    let job = |task| Job::Repository { installation, repository: id, task };
     match store.repository(id).await? {
         // It has returned or was transferred, or this is a late event from before. GitHub's list decides.
-        Some(stored) if !stored.is_open_to(installation) => return store.enqueue(&sync).await,
+        Some(stored) if !stored.is_open_to(installation) => {
+            if let Change::Deployment(DeploymentChange::Requested(request)) = change {
+                store.enqueue_at(&job(Task::Gate(request)), Utc::now() + START_DELAY).await?;
+            }
+            return store.enqueue(&sync).await;
+        }
         Some(stored) if stored.repository == repository => {}
         _ => store.save_repository(installation, &repository).await?,
     }
-    let job = |task| Job::Repository { installation, repository: id, task };
     let tasks = match change {
         Change::Installed { .. } | Change::Uninstalled | Change::Unsuspended => Vec::new(),
         Change::RepositoryEdited if store.unsurveyed(installation).await?.contains(&id) => vec![Task::Survey],
@@ -68,7 +74,12 @@ pub async fn record(store: &Store, Event { installation, repository, change }: E
                 false => reviews(store.subjects_to_reopen(id, &run.head_sha, &run.workflow).await?),
             }
         }
-        Change::Rerequested { sha } => reviews(store.reopen_checks(id, &sha).await?),
+        Change::Rerequested { sha } => {
+            let names = store.reopen_environment_checks(id, &sha).await?.into_iter();
+            let deploys = names.map(|name| Task::Environment { name, commit: Some(sha.clone()) });
+            deploys.chain(reviews(store.reopen_checks(id, &sha).await?)).collect()
+        }
+        Change::Deployment(change) => Vec::from_iter(after_deployment(store, id, change).await?),
         Change::Waive { pull, login, request } => vec![Task::Waive { pull, login, request }],
         Change::BranchDeleted(branch) => return store.forget_branch(id, &branch).await,
         Change::Pushed(pushed) => return after_push(store, id, pushed, job).await,
@@ -100,6 +111,21 @@ async fn after_push(store: &Store, repository: RepositoryId, push: Pushed, job: 
         true => store.enqueue_at(&baseline, Utc::now() + START_DELAY).await,
         false => store.enqueue(&baseline).await,
     }
+}
+
+/// A success is stored even if the config does not name its environment yet.
+async fn after_deployment(store: &Store, repository: RepositoryId, change: DeploymentChange) -> Result<Option<Task>> {
+    Ok(match change {
+        DeploymentChange::Succeeded(deployment) => {
+            store.save_deployment(repository, &deployment).await?;
+            let configured = store.environment(repository, &deployment.environment).await?;
+            configured.map(|environment| Task::Environment { name: environment.name, commit: None })
+        }
+        DeploymentChange::Waits { environment, branch, sha } => {
+            store.environment(repository, &environment).await?.map(|_| Task::Baseline { branch, sha })
+        }
+        DeploymentChange::Requested(request) => Some(Task::Gate(request)),
+    })
 }
 
 async fn after_run(store: &Store, repository: RepositoryId, run: Run) -> Result<Vec<Task>> {

@@ -1,6 +1,7 @@
 //! The pages. Each answers with its data as JSON under `/api`, and neither form answers a stranger.
 
 mod conceal;
+mod environments;
 mod exports;
 mod graph;
 mod organization;

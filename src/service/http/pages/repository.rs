@@ -1,16 +1,18 @@
-//! A repository: its reviews over time, and what they caught.
+//! A repository: its environments, its reviews over time, and what they caught.
 
 use anyhow::Result;
 use axum::extract::Path;
 use maud::{Markup, html};
 
 use super::conceal::Concealer;
+use super::environments;
 use super::parts::{self, badge, organization_path, repository_path, table};
 use super::request::{Answer, Page, PageRequest};
 use crate::analysis::text::{counted, printable};
 use crate::service::http::api;
 use crate::service::http::html::{code, sentence};
 use crate::service::model::{FindingState, Repository};
+use crate::service::store::environments::StoredEnvironment;
 use crate::service::store::history::{FindingRow, ReviewRow, Totals, Week};
 
 const WEEKS: i32 = 26;
@@ -63,6 +65,7 @@ fn tiles(repository: &Repository, totals: &Totals, current: Option<Option<Findin
 }
 
 struct ReviewHistory {
+    environments: Vec<StoredEnvironment>,
     totals: Totals,
     weeks: Vec<Week>,
     page: Page<ReviewRow>,
@@ -72,11 +75,13 @@ pub async fn reviews(request: PageRequest, Path(path): Path<(String, String)>) -
     let Some(repository) = find(&request, &path).await? else { return Ok(request.not_found()) };
     let store = &request.app.store;
     let data = ReviewHistory {
+        environments: store.environments(repository.id).await?,
         totals: store.totals(repository.id).await?,
         weeks: store.weeks(repository.id, WEEKS).await?,
         page: request.page(store.review_rows(repository.id, request.window()).await?),
     };
-    let json = |ReviewHistory { totals, weeks, page }| api::ReviewHistory {
+    let json = |ReviewHistory { environments, totals, weeks, page }| api::ReviewHistory {
+        environments: api::all(environments),
         totals: totals.into(),
         weeks: api::all(weeks),
         reviews: page.into_json(),
@@ -86,7 +91,11 @@ pub async fn reviews(request: PageRequest, Path(path): Path<(String, String)>) -
             html! { (tiles(&repository, &data.totals, None)) (chart(&data.weeks)) (review_table(&request, &repository.full_name, all)) }
         };
         let empty = || html! { h2 { "No reviews yet" } (parts::upload_advice()) };
-        html! { (heading(&request, &repository, "reviews")) (data.page.or_empty(list, empty)) }
+        html! {
+            (heading(&request, &repository, "reviews"))
+            (environments::section(&request, &repository.full_name, &data.environments))
+            (data.page.or_empty(list, empty))
+        }
     })
 }
 

@@ -9,7 +9,6 @@ use anyhow::Result;
 use super::compare::Comparer;
 use super::drift::Drift;
 use super::remarks::Remark;
-use crate::analysis::config::Config;
 use crate::analysis::files::{COMMIT_FILE, split_path};
 use crate::analysis::report::{Finding, Report, Severity};
 use crate::analysis::{ArtifactFile, ArtifactFiles, Nests};
@@ -108,10 +107,9 @@ async fn merged_report(
     target: &Snapshot,
 ) -> Result<Option<Report>> {
     let [before, now] = [base, target].map(|side| sides::parse_config(side.config.as_deref()).unwrap_or_default());
-    let describes_alike = |one: &Config, other: &Config| one.stacks == other.stacks && one.templates == other.templates;
-    let config = if describes_alike(&before, &head.config) {
+    let config = if before.describes_alike(&head.config) {
         now.under(&head.config)
-    } else if describes_alike(&before, &now) || describes_alike(&now, &head.config) {
+    } else if before.describes_alike(&now) || now.describes_alike(&head.config) {
         head.config.clone()
     } else {
         return Ok(None);

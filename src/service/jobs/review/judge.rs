@@ -13,7 +13,7 @@ use super::outside::Target;
 use super::remarks::{Obstacle, Remark};
 use super::resolve::{Base, Resolved};
 use super::stop::Stop;
-use super::{base, layers, rivals};
+use super::{base, environments, layers, rivals};
 use crate::analysis::report::{Graph, Report, UncheckedCode, Waiver};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::sides::Head;
@@ -36,9 +36,23 @@ pub struct Judged {
     pub index_version: IndexVersion,
 }
 
-pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut Check) -> Result<Judged, Stop> {
+pub async fn judge(review: &ReviewContext<'_>, mut resolved: Resolved, check: &mut Check) -> Result<Judged, Stop> {
+    let mut judged = against_base(review, &mut resolved, check).await?;
+    if let Some((sha, Base { snapshot, .. })) = judged.base.as_ref().zip(resolved.base) {
+        let rival = match *sha == snapshot.sha {
+            true => None,
+            false => review.scope.store.snapshot(review.scope.id(), &snapshot.branch, sha).await?,
+        };
+        let Judged { comparison, remarks, .. } = &mut judged;
+        remarks.extend(environments::warn(review, &resolved.head, &rival.unwrap_or(snapshot), comparison).await?);
+    }
+    Ok(judged)
+}
+
+async fn against_base(review: &ReviewContext<'_>, resolved: &mut Resolved, check: &mut Check) -> Result<Judged, Stop> {
     let ReviewContext { scope, candidate, runs, .. } = *review;
-    let Resolved { head, base, mut remarks, lost_a_workflow, unfinished_workflow } = resolved;
+    let mut remarks = std::mem::take(&mut resolved.remarks);
+    let Resolved { head, base, lost_a_workflow, unfinished_workflow, .. } = &*resolved;
     let index_version = scope.store.index_version(scope.installation).await?;
     let baseline = match base.as_ref().and_then(|base| base.layer.as_ref()?.rebuilt.clone()) {
         // A merge group is built on the tip or on the groups ahead of it, so no baseline is ever beyond its base.
@@ -61,13 +75,13 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     let target =
         Target::new(review, baseline.clone().filter(has_moved), base.as_ref().map(|base| &base.commit)).await?;
     let mut comparer = Comparer { review, target, waivers: waivers.into() };
-    let Some(base) = &base else { return alone(&comparer, &head, remarks, index_version).await };
-    let mut shown = match against(&comparer, &head, &base.snapshot).await? {
+    let Some(base) = base else { return alone(&comparer, head, remarks, index_version).await };
+    let mut shown = match against(&comparer, head, &base.snapshot).await? {
         Err(Obstacle::UnreadableBase(error)) if error.is_about_no_templates() => {
             let (branch, sha, cause) =
                 (base.snapshot.branch.clone(), base.snapshot.sha.clone(), NoTemplates::NoneInArtifacts);
             remarks.push(Remark::BaseLacksTemplates { branch, sha, cause, stand_in: None });
-            return alone(&comparer, &head, remarks, index_version).await;
+            return alone(&comparer, head, remarks, index_version).await;
         }
         outcome => outcome?,
     };
@@ -77,14 +91,14 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     if is_partial && (review.is_building() || review.expects_more_runs && runs.iter().all(Run::is_push)) {
         return Err(WaitingFor::RemainingArtifacts.into());
     }
-    if awaits_carry_over(review, &head, &base.snapshot, &shown.comparison, check).await? {
+    if awaits_carry_over(review, head, &base.snapshot, &shown.comparison, check).await? {
         return Err(WaitingFor::BaseTemplates.into());
     }
     let nests = &shown.comparison.nests;
     // A stacked pull request's base is put together from several commits, so its files do not show who edited what.
     let mut at_merge = match base.layer {
         Some(_) => AtMerge::default(),
-        None => AtMerge::judge(&comparer, &head, nests, &base.snapshot).await?,
+        None => AtMerge::judge(&comparer, head, nests, &base.snapshot).await?,
     };
     // Another base can only make a report milder, so it does not matter to a clean one.
     if rivals::needs_attention(&shown.comparison.report) || at_merge.has_errors() {
@@ -97,11 +111,11 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
         }
         for rival in &rivals {
             if at_merge.has_errors() {
-                at_merge.confirm(AtMerge::judge(&comparer, &head, nests, rival).await?);
+                at_merge.confirm(AtMerge::judge(&comparer, head, nests, rival).await?);
             }
         }
-        remarks.extend(weigh_rivals(&comparer, &head, rivals, &mut shown).await?);
-        remarks.extend(discount_trunk(&comparer, &head, base, &mut shown.comparison.report).await?);
+        remarks.extend(weigh_rivals(&comparer, head, rivals, &mut shown).await?);
+        remarks.extend(discount_trunk(&comparer, head, base, &mut shown.comparison.report).await?);
     }
     remarks.extend(at_merge.add_to(&mut shown.comparison.report));
     let Comparison { report, released, .. } = &shown.comparison;
@@ -115,7 +129,9 @@ pub async fn judge(review: &ReviewContext<'_>, resolved: Resolved, check: &mut C
     shown.comparison.footprint.watched_names.extend(at_merge.watches);
     let gap = match lost_a_workflow {
         true => Some(Remark::UnattributedRuns),
-        false => unfinished_workflow.filter(|_| is_partial).map(|workflow| Remark::UnfinishedUpload { workflow }),
+        false => {
+            unfinished_workflow.clone().filter(|_| is_partial).map(|workflow| Remark::UnfinishedUpload { workflow })
+        }
     };
     Ok(Judged { base: Some(shown.sha), comparison: shown.comparison, remarks, gap, index_version })
 }

@@ -58,6 +58,8 @@ pub enum Remark {
         workflow: String,
     },
     SiblingIsWorse(PullNumber),
+    /// The commit that this environment runs is known, and could not be compared with.
+    EnvironmentUnchecked(String),
 }
 
 impl fmt::Display for Remark {
@@ -160,6 +162,13 @@ impl fmt::Display for Remark {
                 f,
                 "The run of {} did not get to upload all its artifacts, so some stacks were not reviewed.",
                 quoted(workflow)
+            ),
+            Self::EnvironmentUnchecked(name) => write!(
+                f,
+                "Whether this can be deployed to {} is unchecked, since the templates that run there cannot be read. The \
+                 check {} on the target branch has the cause.",
+                quoted(name),
+                quoted(format!("stackseam / {name}"))
             ),
             Self::SiblingIsWorse(number) => {
                 let pull = quoted(format!("#{number}"));

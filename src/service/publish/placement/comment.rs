@@ -2,6 +2,7 @@
 
 use super::diff::{Anchor, Diff, Position};
 use super::{bump, search};
+use crate::analysis::report::catalogue::ENVIRONMENT_BEHIND;
 use crate::analysis::report::{self, Problem, Report, Severity, Suggestion};
 use crate::analysis::text::{digest, printable, shortened};
 use crate::render::{markdown, wording};
@@ -65,26 +66,33 @@ pub fn comments(report: &Report, files: &[ChangedFile]) -> Vec<Comment> {
             body: markdown::comment(&problem, report, &markdown::Extras { suggestion, with_plan }),
             plain: wording::annotation(&problem),
             anchor: position.map(|position| Anchor { start_line, ..position.anchor() }),
-            annotation: position.and_then(Position::annotation),
+            annotation: position.and_then(Position::annotation).filter(|_| is_annotated(&problem)),
         });
     }
     if let (Some((bump, position)), Some(severity)) =
         (bump, bumped.iter().map(|problem| problem.first().severity).max())
     {
         let title = format!("Moving {} from {} to {} changes what stacks share", bump.library, bump.from, bump.to);
+        let annotated: Vec<_> =
+            bumped.iter().filter(|problem| is_annotated(problem)).map(wording::annotation).collect();
         let comment = Comment {
             key: digest(["bump", bump.library.as_str()]),
             severity,
             title: shortened(&printable(&title), LONGEST_TITLE),
             body: markdown::bump_comment(&bumped, report, &bump, bump_has_plan),
-            plain: shortened(&bumped.iter().map(wording::annotation).collect::<Vec<_>>().join("\n\n"), 15_000),
+            plain: shortened(&annotated.join("\n\n"), 15_000),
             anchor: Some(position.anchor()),
-            annotation: position.annotation(),
+            annotation: position.annotation().filter(|_| !annotated.is_empty()),
         };
         comments.insert(0, comment);
         comments.sort_by_key(|comment| std::cmp::Reverse(comment.severity));
     }
     comments
+}
+
+/// GitHub cannot take an annotation back, and a warning about an environment ends without a new commit.
+fn is_annotated(problem: &Problem<'_>) -> bool {
+    problem.rule() != Some(&ENVIRONMENT_BEHIND)
 }
 
 fn place<'a>(problem: &Problem<'a>, diffs: &'a [Diff<'a>], bumped: bool) -> Placement<'a> {

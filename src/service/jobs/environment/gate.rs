@@ -1,0 +1,101 @@
+//! The App as a deployment protection rule. It rejects a deploy that would fail, and approves any other. A job waits 30
+//! days for this answer, so what cannot be judged soon is approved, with the cause.
+
+use anyhow::Result;
+use chrono::{TimeDelta, Utc};
+
+use super::unknown::{Missing, Unknown};
+use super::verdict::{self, Deployability};
+use super::{deployments, running, templates};
+use crate::analysis::text::quoted;
+use crate::service::github::{self, deployments::Ruling};
+use crate::service::job::{GateRequest, Task};
+use crate::service::jobs::scope::Scope;
+use crate::service::memory::NoRoom;
+use crate::service::model::Conclusion;
+
+/// The deploy is approved unjudged at this many failures to judge it. A request with more is not judged at all.
+pub const MOST_FAILURES: u32 = 6;
+const AFTER_FAILURE: TimeDelta = TimeDelta::seconds(10);
+/// The answer waits no longer for templates that are being built.
+const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(15);
+const SHORTEST_PAUSE: TimeDelta = TimeDelta::seconds(3);
+/// GitHub fails a job that has waited this long.
+const EXPIRES_AFTER: TimeDelta = TimeDelta::days(30);
+
+enum Answer {
+    Ready(Deployability),
+    /// Some templates are still being built. This is the answer if they take too long.
+    NotYet(Deployability),
+}
+
+pub async fn gate(scope: &Scope<'_>, request: &GateRequest) -> Result<()> {
+    let waited = Utc::now() - request.requested_at;
+    let again = async |pause, failures| {
+        let task = Task::Gate(GateRequest { failures, ..request.clone() });
+        scope.store.enqueue_at(&scope.job(task), Utc::now() + pause).await
+    };
+    let failed =
+        || not_judged("stackseam failed again and again to judge it. The service's log has the cause.".to_owned());
+    let answer = match request.failures {
+        _ if waited > EXPIRES_AFTER => return Ok(()),
+        ..=MOST_FAILURES => judge(scope, request).await,
+        _ => Ok(Answer::Ready(failed())),
+    };
+    let Deployability { verdict, .. } = match answer {
+        Ok(Answer::NotYet(_)) if waited < LONGEST_WAIT.min(scope.app.settings.patience) => {
+            return again(SHORTEST_PAUSE.max(waited / 10), request.failures).await;
+        }
+        Ok(Answer::Ready(answer) | Answer::NotYet(answer)) => answer,
+        // The worker knows when these end.
+        Err(error) if error.is::<NoRoom>() || matches!(error.downcast_ref(), Some(github::Error::Limited(_))) => {
+            return Err(error);
+        }
+        Err(error) => {
+            tracing::warn!(error = format!("{error:#}"), "a deployment could not be judged");
+            if request.failures < MOST_FAILURES {
+                return again(AFTER_FAILURE, request.failures + 1).await;
+            }
+            failed()
+        }
+    };
+    let ruling = if verdict.conclusion == Conclusion::Failure { Ruling::Rejected } else { Ruling::Approved };
+    scope.api.rule_on_deployment(request.run, &request.environment, ruling, &verdict.brief()).await?;
+    tracing::info!(run = request.run.0, conclusion = verdict.conclusion.name(), "ruled on a deployment");
+    Ok(())
+}
+
+fn not_judged(cause: String) -> Deployability {
+    Deployability::unjudged("This deploy was not judged", cause)
+}
+
+async fn judge(scope: &Scope<'_>, request: &GateRequest) -> Result<Answer> {
+    let passed_over = |cause: String| Ok(Answer::Ready(not_judged(cause)));
+    let policy = running::policy(scope).await?.unwrap_or_default();
+    let Some(environment) = policy.environment(&request.environment) else {
+        let name = quoted(&request.environment);
+        return passed_over(format!(
+            "The default branch's last build has no {name} under `environments` in its config."
+        ));
+    };
+    let mut branches = deployments::branches(scope, environment).await?;
+    branches.push(scope.repository.default_branch.clone());
+    let Some(sha) = &request.sha else { return passed_over("It is not that of a branch's commit.".to_owned()) };
+    let Some(branch) = deployments::source(scope, &branches, sha, &format!("run {}", request.run)).await? else {
+        return passed_over(format!("{} is on none of the environment's branches.", quoted(sha.short())));
+    };
+    let running = match running::refresh(scope, environment).await? {
+        Ok(running) => running,
+        Err(cause @ Unknown::NoTemplates(_, Missing::Building)) => {
+            return Ok(Answer::NotYet(Deployability::unknown(&cause)));
+        }
+        Err(cause) => return Ok(Answer::Ready(Deployability::unknown(&cause))),
+    };
+    Ok(match templates::at(scope, &branch, sha, request.requested_at, Some(request.run)).await? {
+        Ok(build) => Answer::Ready(verdict::judge(scope, &policy, environment, &running, &build).await?),
+        Err(missing) => {
+            let answer = not_judged(format!("The templates of {} are unknown: {missing}.", quoted(sha.short())));
+            if matches!(missing, Missing::Building) { Answer::NotYet(answer) } else { Answer::Ready(answer) }
+        }
+    })
+}

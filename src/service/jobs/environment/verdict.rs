@@ -1,0 +1,123 @@
+//! Whether a built commit can go to an environment now, in the words of a check.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::judge::{Judge, Judged};
+use super::route::{Route, Trip};
+use super::running::Running;
+use super::unknown::Unknown;
+use crate::analysis::config::{Config, DeploymentEnvironment, Unreviewed};
+use crate::analysis::report::catalogue::DATA_LOSS;
+use crate::analysis::report::{Report, Severity, UncheckedCode};
+use crate::analysis::text::{agreeing, counted, quoted, series};
+use crate::service::ids::CommitSha;
+use crate::service::jobs::audience::Audience;
+use crate::service::jobs::scope::Scope;
+use crate::service::jobs::sides::Head;
+use crate::service::publish::Verdict;
+use crate::service::store::snapshots::Snapshot;
+
+pub struct Deployability {
+    pub verdict: Verdict,
+    /// These commits must be deployed first.
+    pub route: Vec<CommitSha>,
+}
+
+impl Deployability {
+    pub fn unjudged(title: &str, cause: String) -> Self {
+        Self { verdict: Verdict::unreviewed(Unreviewed::Neutral, title, vec![cause]), route: Vec::new() }
+    }
+
+    pub fn unknown(cause: &Unknown) -> Self {
+        Self::unjudged("What runs there is unknown", cause.to_string())
+    }
+}
+
+pub async fn judge(
+    scope: &Scope<'_>,
+    policy: &Config,
+    environment: &DeploymentEnvironment,
+    running: &Running,
+    build: &Snapshot,
+) -> Result<Deployability> {
+    let unreadable = |error| Ok(Deployability::unjudged("The templates could not be read", quoted(error)));
+    let head = match Head::of(build, policy) {
+        Ok(head) => head,
+        Err(error) => return unreadable(error),
+    };
+    let mut judge = Judge::new(scope, environment, policy, &running.snapshot, Audience::new(scope, false)).await?;
+    let Judged { mut report, left_behind } = match judge.compare(&running.snapshot, &head).await? {
+        Ok(judged) => judged,
+        Err(error) => return unreadable(error),
+    };
+    let (mut remarks, mut stops) = (Vec::new(), Vec::new());
+    if report.fails() {
+        let content = scope.store.content(build).await?;
+        let trip = Trip { head: &head, content, last_build: build, direct: &report, own_errors: BTreeSet::new() };
+        let route = trip.route(&mut judge).await?;
+        remarks = advice(&route, &environment.name, &mut report, &left_behind);
+        stops = route.stops().to_vec();
+    }
+    remarks.extend(what_runs(&environment.name, running, build));
+
+    let has_no_stacks = report.stacks == 0 && report.findings.is_empty();
+    let mut verdict = Verdict::compared(running.deployment.sha.clone(), remarks, report);
+    match stops.as_slice() {
+        [] if has_no_stacks => "No stack matches this environment's globs in the config".clone_into(&mut verdict.title),
+        [] => {}
+        [stop] => verdict.title = format!("The deploy will fail unless {} goes first", stop.short()),
+        stops => verdict.title = format!("The deploy will fail unless {} go first", counted(stops.len(), "commit")),
+    }
+    Ok(Deployability { verdict, route: stops })
+}
+
+/// A route needs no edit, so it takes the place of the report's plan and fixes.
+fn advice(route: &Route, environment: &str, report: &mut Report, left_behind: &BTreeSet<String>) -> Vec<String> {
+    let Some(advice) = route.advice(environment) else {
+        let tried = match route {
+            Route::NoneFound => "Of the built commits since the deployed one, none that were tried lead here safely.",
+            _ => "No sequence of the built commits since the deployed one leads here safely.",
+        };
+        return vec![format!("{tried} The findings say what to change.")];
+    };
+    report.plan.clear();
+    report.unchecked.retain(|entry| entry.code != UncheckedCode::NoPlan);
+    for error in report.findings.iter_mut().filter(|finding| finding.severity == Severity::Error) {
+        (error.fix, error.edits) = (advice.clone(), Vec::new());
+    }
+    let mut remarks = vec![format!("{advice} This commit can follow: no step of that route has an error.")];
+    remarks.extend(deletion(left_behind));
+    let losses = report.findings.iter().filter(|finding| finding.rule == DATA_LOSS.id).map(|loss| &loss.subject);
+    if losses.clone().next().is_some() {
+        remarks.push(format!("The route does not save the data of {}. Settle `data-loss` first.", series(losses)));
+    }
+    remarks
+}
+
+/// The route's later steps are judged without the stacks that its earlier ones drop, and a deploy may leave those standing.
+pub fn deletion(left_behind: &BTreeSet<String>) -> Option<String> {
+    let [has, it] = [["has", "have"], ["it", "them"]].map(|[one, many]| agreeing(left_behind.len(), one, many));
+    (!left_behind.is_empty()).then(|| {
+        format!(
+            "{} {has} left the templates, which deletes no stack. Delete {it} after the deploy that drops {it}, and before \
+             the next.",
+            series(left_behind)
+        )
+    })
+}
+
+fn what_runs(environment: &str, Running { deployment, snapshot, .. }: &Running, build: &Snapshot) -> Vec<String> {
+    let (name, sha, day) = (quoted(environment), quoted(deployment.sha.short()), deployment.succeeded_at.date_naive());
+    let mut remarks = vec![format!("When this was judged, {name} ran {sha}, deployed on {day}.")];
+    if snapshot.sha != deployment.sha {
+        remarks.push(format!("That commit needed no build, so {} stands in for it.", quoted(snapshot.sha.short())));
+    }
+    let mut new: BTreeSet<_> = build.artifacts.iter().map(|artifact| &artifact.name).collect();
+    new.retain(|name| snapshot.artifacts.iter().all(|artifact| artifact.name != **name));
+    if !new.is_empty() {
+        remarks.push(format!("It lacks an artifact {}, so stacks that are only there count as new.", series(new)));
+    }
+    remarks
+}
