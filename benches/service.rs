@@ -1,9 +1,11 @@
-//! The App under load: its memory, small reviews beside large ones, the cost of names, and its requests to GitHub.
+//! The App under load: its memory, small reviews beside large ones, the cost of names and of a lagging environment, and its requests to GitHub.
 //!
 //! `cargo bench --bench service` prints the figures of `docs/operating.md`. It reads memory from Linux's `/proc`.
 
 #![allow(dead_code, reason = "the benchmark uses a part of the tests' fake GitHub")]
 
+#[path = "../tests/service/deploying.rs"]
+mod deploying;
 #[path = "../tests/service/fake/mod.rs"]
 mod fake;
 #[path = "../tests/service/server.rs"]
@@ -16,6 +18,7 @@ mod world;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+use deploying::{drop_export, let_go};
 use server::eventually;
 use templates::{CONFIG, Files, base, exporter, importer, rename, safe, unrelated};
 use world::{SYNTH, World};
@@ -23,7 +26,7 @@ use world::{SYNTH, World};
 const QUIET: (&str, &str) = ("STACKSEAM_LOG", "info");
 
 fn main() {
-    let measures: [(&str, fn()); 3] = [("requests", requests), ("names", names), ("memory", memory)];
+    let measures: [(&str, fn()); 4] = [("requests", requests), ("lag", lag), ("names", names), ("memory", memory)];
     let chosen: Vec<String> = std::env::args().filter(|word| measures.iter().any(|(name, _)| name == word)).collect();
     for (name, measure) in measures {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {
@@ -44,6 +47,52 @@ fn requests() {
             world.settle();
         }
         println!("a {kind} pull request: {:.1} requests", (world.requests(" /repos/") - before) as f64 / 20.0);
+    }
+}
+
+/// Production is 500 commits behind, each with other templates, and one of them must be deployed first.
+fn lag() {
+    for (stacks, are_stored) in [(1, true), (1, false), (20, true)] {
+        let world = World::with(&[QUIET]);
+        let resources = |stack: usize| -> String {
+            (0..200)
+                .map(|at| {
+                    format!("  Topic{stack}x{at}:\n    Type: AWS::SNS::Topic\n    Properties: {{DisplayName: t{at}}}\n")
+                })
+                .collect()
+        };
+        let estate =
+            (1..stacks).map(|at| (&*format!("infra/{at}.yaml").leak(), format!("Resources:\n{}", resources(at))));
+        let files = base().into_iter().chain(estate).collect();
+        let (repository, _) = world.live_with(templates::configured(files, deploying::PRODUCTION));
+        let mut commits = Vec::new();
+        for number in 0..500 {
+            let busy = ("infra/busy.yaml", format!("Resources:\n  Topic{number}:\n    Type: AWS::SNS::Topic\n"));
+            commits.push(world.commit(
+                repository,
+                "main",
+                [vec![busy], if number == 337 { let_go() } else { Vec::new() }].concat(),
+            ));
+            let build = || world.finish(world.push_run(repository, "main", SYNTH));
+            if are_stored { (build(), world.settle()).0 } else { world.unheard(build) }
+        }
+        let push = |files: Files| {
+            let (start, before) = (Instant::now(), world.requests(" /repos/"));
+            let sha = world.land(repository, files);
+            (sha, start.elapsed().as_secs_f64(), world.requests(" /repos/") - before)
+        };
+        let (passing, (tip, seconds, requests)) = (push(unrelated("one")).2, push(drop_export()));
+        world.expect_route(&tip, &[&commits[337]]);
+        let failing = push(unrelated("two")).2;
+        push(vec![(CONFIG, templates::DELETED.to_owned())]);
+        let plain = push(unrelated("three")).2;
+        println!(
+            "500 commits behind, {} stacks, stored: {are_stored}: a route in {seconds:.1} s and {requests} requests; a push that \
+             changes no template takes {} further requests while the check passes, and {} while it fails",
+            stacks + 2,
+            passing - plain,
+            failing - plain
+        );
     }
 }
 

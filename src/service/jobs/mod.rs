@@ -11,6 +11,7 @@ mod dispatch;
 mod download;
 mod edits;
 mod environment;
+mod language;
 mod locate;
 mod pair;
 mod review;

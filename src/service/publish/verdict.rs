@@ -88,13 +88,11 @@ impl Verdict {
     /// Returns the check's summary, and the text below it.
     pub(super) fn markdown(&self, head: &CommitSha, waivable: bool) -> (String, String) {
         if let Some((base, report)) = self.base.as_ref().zip(self.report.as_ref()) {
-            let frame =
-                Frame { compared: Some((base.to_string(), head.to_string())), remarks: self.remarks.clone(), waivable };
-            let summary = markdown::summary(report, &frame);
+            let frame = Frame { compared: Some((base.to_string(), head.to_string())), remarks: Vec::new(), waivable };
             if self.title == wording::verdict(report) {
-                return (summary, String::new());
+                return (markdown::summary(report, &Frame { remarks: self.remarks.clone(), ..frame }), String::new());
             }
-            return (self.explanation(), summary);
+            return (self.explanation(), markdown::summary(report, &frame));
         }
         let findings = self.report.as_ref().filter(|report| !report.findings.is_empty()).map(|report| {
             let remark = "This is the head on its own. The base may have the same findings.".to_owned();

@@ -70,7 +70,11 @@ pub async fn newest(scope: &Scope<'_>, name: &str, branches: &[String]) -> Resul
     for deployment in listed.iter().filter(|deployment| !deployment.is_of_pull(None)) {
         match &newest {
             Some((known, _)) if deployment.updated_at < known.succeeded_at => break,
-            Some((known, _)) if (deployment.id, deployment.updated_at) == (known.id, known.succeeded_at) => continue,
+            Some((known, _))
+                if deployment.id == known.id && (deployment.updated_at - known.succeeded_at).num_seconds() == 0 =>
+            {
+                continue;
+            }
             _ => {}
         }
         if let Some(success) = success_of(scope, deployment).await?

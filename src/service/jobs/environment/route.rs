@@ -175,6 +175,18 @@ impl Builds<'_, '_> {
         let snapshot = scope.store.snapshot(scope.id(), branch, sha).await?;
         Ok(self.snapshots.entry(place).or_insert(snapshot).clone())
     }
+
+    /// Returns `None` if either side cannot be read.
+    async fn in_the_way(&mut self, from: usize, to: usize) -> Result<Option<Vec<Finding>>> {
+        let head = if to < self.builds.len() { Some(self.snapshot(to).await?) } else { None };
+        let judged = match (self.snapshot(from).await?, head) {
+            (Some(base), None) => self.judge.compare(&base, self.trip.head).await?.ok(),
+            (Some(base), Some(Some(head))) => self.judge.compare_builds(&base, &head).await?.ok(),
+            _ => None,
+        };
+        Ok(judged
+            .map(|judged| judged.report.findings.into_iter().filter(|one| self.trip.stands_in_the_way(one)).collect()))
+    }
 }
 
 impl Way for Builds<'_, '_> {
@@ -186,14 +198,13 @@ impl Way for Builds<'_, '_> {
     }
 
     async fn obstacles(&mut self, from: usize, to: usize) -> Result<BTreeSet<Option<Fault>>> {
-        let head = if to < self.builds.len() { Some(self.snapshot(to).await?) } else { None };
-        let judged = match (self.snapshot(from).await?, head) {
-            (Some(base), None) => self.judge.compare(&base, self.trip.head).await?.ok(),
-            (Some(base), Some(Some(head))) => self.judge.compare_builds(&base, &head).await?.ok(),
-            _ => None,
-        };
-        let Some(judged) = judged else { return Ok(BTreeSet::from([None])) };
-        let findings = judged.report.findings.iter().filter(|finding| self.trip.stands_in_the_way(finding));
-        Ok(findings.map(|finding| Some(finding.into())).collect())
+        let Some(mut findings) = self.in_the_way(from, to).await? else { return Ok(BTreeSet::from([None])) };
+        // Only the data that the environment has now is at stake, and not that of a resource which a stop creates.
+        let is_loss = |finding: &Finding| finding.rule == DATA_LOSS.id && finding.severity == Severity::Warning;
+        if from > 0 && findings.iter().any(is_loss) {
+            let from_start = self.in_the_way(0, to).await?.unwrap_or_default();
+            findings.retain(|one| !is_loss(one) || from_start.iter().any(|other| other.fingerprint == one.fingerprint));
+        }
+        Ok(findings.iter().map(|finding| Some(finding.into())).collect())
     }
 }

@@ -14,6 +14,7 @@ use crate::analysis::report::{Report, Severity, UncheckedCode};
 use crate::analysis::text::{agreeing, counted, quoted, series};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::audience::Audience;
+use crate::service::jobs::language;
 use crate::service::jobs::scope::Scope;
 use crate::service::jobs::sides::Head;
 use crate::service::publish::Verdict;
@@ -59,6 +60,11 @@ pub async fn judge(
         let route = trip.route(&mut judge).await?;
         remarks = advice(&route, &environment.name, &mut report, &left_behind);
         stops = route.stops().to_vec();
+    }
+    if report.languages_mut().next().is_some()
+        && let Some(language) = language::at(scope, &build.sha).await?
+    {
+        report.languages_mut().for_each(|written_in| *written_in = language);
     }
     remarks.extend(what_runs(&environment.name, running, build));
 

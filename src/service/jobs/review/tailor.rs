@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::context::ReviewContext;
-use crate::analysis::files::{folder_before, split_path};
+use crate::analysis::files::folder_before;
 use crate::analysis::report::{Language, Report, TemplateFile};
 use crate::analysis::template::Source;
 use crate::analysis::text::digest;
 use crate::service::github::repos::Content;
+use crate::service::jobs::language;
 use crate::service::publish::placement;
 
 /// Each template costs a request. A longer command keeps its paths relative to the artifact.
@@ -67,21 +68,10 @@ fn folder_of<'a>(file: &str, paths: &'a [String]) -> Option<&'a str> {
 async fn cdk_language(review: &ReviewContext<'_>) -> Result<Option<Language>> {
     let (scope, head) = (review.scope, &review.candidate.head_sha);
     let changed: Vec<_> = review.changed_files().await?.iter().map(|file| file.path.as_str()).collect();
-    if let Some(language) = placement::language(&changed, None) {
-        return Ok(Some(language));
+    match placement::language(&changed, None) {
+        None => language::at(scope, head).await,
+        told => Ok(told),
     }
-    let find_app = async {
-        let paths = scope.api.paths(head.as_str()).await?;
-        let outermost = paths.iter().filter(|path| split_path(path).1 == "cdk.json").min_by_key(|path| path.len());
-        let Some(cdk_json) = outermost else { return anyhow::Ok((Vec::new(), None)) };
-        let beside = paths.iter().filter(|path| split_path(path).0 == split_path(cdk_json).0).cloned().collect();
-        match scope.api.file(head.as_str(), cdk_json).await? {
-            Content::Text(text) => Ok((beside, Some(text))),
-            Content::NoFile | Content::TooLarge => Ok((beside, None)),
-        }
-    };
-    let (paths, cdk_json) = scope.cached(format!("cdk files {head}"), find_app).await?;
-    Ok(placement::language(&paths.iter().map(String::as_str).collect::<Vec<_>>(), cdk_json.as_deref()))
 }
 
 #[cfg(test)]
