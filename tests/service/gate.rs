@@ -84,6 +84,21 @@ fn it_reads_the_templates_of_the_very_run_that_waits() {
 }
 
 #[test]
+fn the_config_of_the_commit_that_waits_counts_if_that_is_the_newest() {
+    let world = World::new();
+    let (repository, ..) = two_steps(&world);
+    world.hub().skew += TimeDelta::seconds(1);
+    world.commit(
+        repository,
+        "main",
+        configured(Vec::new(), &format!("{PRODUCTION}rules:\n  export-removed: warning\n")),
+    );
+    let run = world.push_run(repository, "main", SYNTH);
+    world.upload(run, "templates", zipped(&world.built(run)));
+    expect(&world, world.ask_gate(world.deployment(run, "production")), "approved", &["1 warning"]);
+}
+
+#[test]
 fn it_waits_for_another_runs_templates_but_not_for_ever() {
     let world = World::new();
     let (repository, first, _) = two_steps(&world);

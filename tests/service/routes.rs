@@ -10,7 +10,7 @@ use crate::templates::{
     rename, unrelated,
 };
 use crate::waivers::press;
-use crate::world::{SYNTH, World};
+use crate::world::{SYNTH, World, zipped};
 
 #[test]
 fn the_second_step_fails_and_names_the_first_until_that_is_live() {
@@ -98,6 +98,40 @@ fn a_commit_that_a_force_push_discarded_is_never_advised() {
     world.hub().repositories.get_mut(&repository).unwrap().pushes.push(("main".to_owned(), deployed, now));
     let first = world.land(repository, let_go());
     world.expect_route(&world.land(repository, drop_export()), &[&first]);
+}
+
+#[test]
+fn a_stop_that_is_built_again_with_other_templates_is_proven_again() {
+    let world = World::new();
+    let (repository, _) = world.live();
+    let first = world.commit(repository, "main", let_go());
+    let run = world.push_run(repository, "main", SYNTH);
+    world.finish(run);
+    let second = world.land(repository, unrelated("as good, but later"));
+    world.expect_route(&world.land(repository, drop_export()), &[&first]);
+
+    world.rerun(run);
+    let mut files = world.built(run);
+    files.insert("shop.yaml".to_owned(), importer(&[TOPIC]));
+    world.upload(run, "templates", zipped(&files));
+    world.end(run, "success");
+    world.expect_route(&world.land(repository, vec![("README.md", "No template.".to_owned())]), &[&second]);
+}
+
+#[test]
+fn the_check_names_the_artifacts_that_the_commit_did_not_upload() {
+    let world = World::new();
+    let repository = world.repository("acme/platform", true);
+    let build = |files, parts: &[&str]| {
+        let sha = world.commit(repository, "main", files);
+        let run = world.push_run(repository, "main", SYNTH);
+        parts.iter().for_each(|part| world.upload_part(run, &format!("templates-{part}"), part));
+        world.end(run, "success");
+        world.settle();
+        sha
+    };
+    world.deploy(repository, &build(configured(base(), PRODUCTION), &["network", "shop"]));
+    world.expect_deploy(&build(let_go(), &["shop"]), "success", &["did not upload `templates-network`"]);
 }
 
 #[test]

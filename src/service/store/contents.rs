@@ -7,13 +7,14 @@ use super::artifacts::StoredArtifact;
 use super::columns::column;
 use super::connection::Store;
 use super::snapshots::Snapshot;
-use crate::service::ids::{CommitSha, RepositoryId};
+use crate::service::ids::{ArtifactId, CommitSha, RepositoryId};
 use crate::service::model::Time;
 
 pub struct StoredBuild {
     pub sha: CommitSha,
     pub built_at: Time,
     pub content: String,
+    pub newest_artifact: Option<ArtifactId>,
 }
 
 impl Store {
@@ -36,9 +37,10 @@ impl Store {
     ) -> Result<Vec<StoredBuild>> {
         let builds = query_as!(
             StoredBuild,
-            r#"SELECT sha, built_at,
-                   content_of(config, ARRAY(SELECT artifact_id FROM snapshot_artifacts WHERE snapshot_id = id)) AS "content!"
-               FROM snapshots WHERE repository_id = $1 AND branch = $2 AND built_at BETWEEN $3 AND $4 ORDER BY built_at, id"#,
+            r#"SELECT sha, built_at, content_of(config, array_agg(artifact_id)) AS "content!",
+                   max(artifact_id) AS "newest_artifact: ArtifactId"
+               FROM snapshots LEFT JOIN snapshot_artifacts ON snapshot_id = id
+               WHERE repository_id = $1 AND branch = $2 AND built_at BETWEEN $3 AND $4 GROUP BY id ORDER BY built_at, id"#,
             repository.0,
             branch,
             start,

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use crate::service::ids::{CommitSha, RunId};
+use crate::service::ids::{ArtifactId, CommitSha, RunId};
 use crate::service::jobs::scope::Scope;
 use crate::service::jobs::{backfill, branch, runs};
 use crate::service::model::Time;
+use crate::service::store::contents::StoredBuild;
 use crate::service::store::snapshots::Snapshot;
 
 #[derive(Clone)]
@@ -15,6 +16,7 @@ pub struct Build {
     pub sha: CommitSha,
     /// It has none while its templates are not stored.
     pub content: Option<String>,
+    pub newest_artifact: Option<ArtifactId>,
 }
 
 pub struct Between {
@@ -47,15 +49,17 @@ pub async fn between(scope: &Scope<'_>, deployed: &Snapshot, end: &Snapshot) -> 
         started.entry(&run.head_sha).and_modify(|earliest| *earliest = own.min(*earliest)).or_insert(own);
     }
     let mut builds = Vec::new();
-    for stored in scope.store.builds(scope.id(), &end.branch, first, last).await? {
-        let run = started.remove(&stored.sha).map(|(_, run)| run);
-        builds.push(((stored.built_at, run), Build { sha: stored.sha, content: Some(stored.content) }));
+    for StoredBuild { sha, built_at, content, newest_artifact } in
+        scope.store.builds(scope.id(), &end.branch, first, last).await?
+    {
+        let run = started.remove(&sha).map(|(_, run)| run);
+        builds.push(((built_at, run), Build { sha, content: Some(content), newest_artifact }));
     }
     let uploads =
         |workflow: &String| deployed.artifacts.iter().chain(&end.artifacts).any(|one| one.workflow == *workflow);
     for run in runs.iter().filter(|run| run.is_done() && uploads(&run.workflow)) {
         if let Some((time, id)) = started.remove(&run.head_sha).filter(|(time, _)| (first..=last).contains(time)) {
-            builds.push(((time, Some(id)), Build { sha: run.head_sha.clone(), content: None }));
+            builds.push(((time, Some(id)), Build { sha: run.head_sha.clone(), content: None, newest_artifact: None }));
         }
     }
     builds.sort_by_key(|(order, _)| *order);

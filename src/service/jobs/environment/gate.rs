@@ -92,7 +92,12 @@ async fn judge(scope: &Scope<'_>, request: &GateRequest) -> Result<Answer> {
         Err(cause) => return Ok(Answer::Ready(Deployability::unknown(&cause))),
     };
     Ok(match templates::at(scope, &branch, sha, request.requested_at, Some(request.run)).await? {
-        Ok(build) => Answer::Ready(verdict::judge(scope, &policy, environment, &running, &build).await?),
+        Ok(build) => {
+            let newer = running::newer_policy(scope, &build).await?;
+            let policy = newer.as_ref().unwrap_or(&policy);
+            let environment = policy.environment(&environment.name).unwrap_or(environment);
+            Answer::Ready(verdict::judge(scope, policy, environment, &running, &build).await?)
+        }
         Err(missing) => {
             let answer = not_judged(format!("The templates of {} are unknown: {missing}.", quoted(sha.short())));
             if matches!(missing, Missing::Building) { Answer::NotYet(answer) } else { Answer::Ready(answer) }

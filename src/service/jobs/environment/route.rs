@@ -72,12 +72,17 @@ impl Trip<'_> {
     pub async fn route(&self, judge: &mut Judge<'_>) -> Result<Route> {
         let (scope, deployed) = (judge.scope, judge.deployed);
         let Between { mut builds, is_rollback } = builds::between(scope, deployed, self.last_build).await?;
-        while builds.pop_if(|build| build.content.as_ref() == Some(&self.content)).is_some() {}
+        let before_head =
+            builds.iter().rposition(|build| build.content.as_ref() != Some(&self.content)).map_or(0, |last| last + 1);
+        // A commit that is built again raises this. An old one that a search fetches does not, nor does a later push.
+        let uploads = builds.iter().take(before_head + 1).filter_map(|build| build.newest_artifact);
+        let last_upload = uploads.chain(deployed.artifacts.iter().map(|artifact| artifact.id)).max();
+        builds.truncate(before_head);
         let deployed_content = scope.store.content(deployed).await?;
         let newest = if is_rollback { &deployed.sha } else { &self.last_build.sha };
         for _ in 0..MOST_DETOURS {
             // A push that changes no template asks the same question, and so costs no search.
-            let question = format!("route {}", self.digest(judge, &deployed_content, &builds));
+            let question = format!("route {last_upload:?} {}", self.digest(judge, &deployed_content, &builds));
             let route = scope.cached(question, Box::pin(self.search(judge, &deployed_content, builds.clone()))).await?;
             let mut stops = route.stops().to_vec();
             if !is_rollback {
@@ -102,7 +107,8 @@ impl Trip<'_> {
     }
 
     async fn search(&self, judge: &mut Judge<'_>, deployed_content: &str, mut builds: Vec<Build>) -> Result<Route> {
-        builds.insert(0, Build { sha: judge.deployed.sha.clone(), content: Some(deployed_content.to_owned()) });
+        let content = Some(deployed_content.to_owned());
+        builds.insert(0, Build { sha: judge.deployed.sha.clone(), content, newest_artifact: None });
         builds.dedup_by(|later, earlier| later.content.is_some() && later.content == earlier.content);
         let bytes = judge.scope.store.size_of(&self.head.artifacts).await?.bytes.max(1);
         let stored: Vec<_> = (1..builds.len()).filter(|place| builds[*place].content.is_some()).collect();
@@ -161,7 +167,7 @@ impl Builds<'_, '_> {
         if let Some(known) = self.snapshots.get(&place) {
             return Ok(known.clone());
         }
-        let (scope, branch, Build { sha, content }) =
+        let (scope, branch, Build { sha, content, .. }) =
             (self.judge.scope, &self.trip.last_build.branch, &self.builds[place]);
         if content.is_none() && self.fetched < MOST_FETCHED {
             let fetch = async {

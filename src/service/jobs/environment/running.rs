@@ -35,6 +35,14 @@ pub async fn policy(scope: &Scope<'_>) -> Result<Option<Config>> {
     Ok(baseline.and_then(|baseline| sides::parse_config(baseline.config.as_deref()).ok()))
 }
 
+/// Returns the config of a build that is ahead of the default branch's baseline. A run that waits to deploy has not ended,
+/// so its build is not the baseline yet.
+pub async fn newer_policy(scope: &Scope<'_>, build: &Snapshot) -> Result<Option<Config>> {
+    let baseline = scope.store.baseline(scope.id(), &scope.repository.default_branch).await?;
+    let is_ahead = baseline.is_some_and(|old| old.branch == build.branch && old.built_at < build.built_at);
+    Ok(sides::parse_config(build.config.as_deref()).ok().filter(|_| is_ahead))
+}
+
 /// If the environment has moved, its tip and the pull requests that this bears on are judged again.
 pub async fn refresh(scope: &Scope<'_>, environment: &DeploymentEnvironment) -> Result<Result<Running, Unknown>> {
     let (name, default_branch) = (&environment.name, &scope.repository.default_branch);

@@ -125,5 +125,10 @@ fn what_runs(environment: &str, Running { deployment, snapshot, .. }: &Running, 
     if !new.is_empty() {
         remarks.push(format!("It lacks an artifact {}, so stacks that are only there count as new.", series(new)));
     }
+    let carried: Vec<_> = build.carried_over().map(|(artifact, _)| &artifact.name).collect();
+    if !carried.is_empty() {
+        remarks
+            .push(format!("This commit's runs did not upload {}, so an earlier build's stands in.", series(carried)));
+    }
     remarks
 }
