@@ -63,6 +63,8 @@ pub struct GateRequest {
     pub requested_at: Time,
     /// Judging it has failed this often.
     pub failures: u32,
+    /// GitHub has refused the answer this often.
+    pub refusals: u32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -164,8 +166,9 @@ mod tests {
                     sha: Some(sha()),
                     requested_at: Time::UNIX_EPOCH,
                     failures: 0,
+                    refusals: 0,
                 }),
-                r#"{"gate":{"run":6,"environment":"live","sha":"abc","requested_at":"1970-01-01T00:00:00Z","failures":0}}"#,
+                r#"{"gate":{"run":6,"environment":"live","sha":"abc","requested_at":"1970-01-01T00:00:00Z","failures":0,"refusals":0}}"#,
             ),
         ];
         let in_repository = tasks.map(|(task, stored)| {

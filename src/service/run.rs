@@ -5,6 +5,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::ids::{CommitSha, RepositoryId, RunId};
 use super::model::Time;
 
+/// GitHub names the branch of each merge group with this prefix.
+pub const QUEUE_BRANCH: &str = "gh-readonly-queue/";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
@@ -26,6 +29,9 @@ pub struct Run {
     /// A webhook told of it, and GitHub's list lacks it: the list lags, or the run was deleted.
     #[serde(skip)]
     pub is_unlisted: bool,
+    /// It waits for the App's answer as a protection rule, so there is no use in waiting for it.
+    #[serde(skip)]
+    pub is_held: bool,
 }
 
 fn or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {

@@ -67,7 +67,8 @@ impl World {
             "action": "created", "deployment": hub.deployment_json(id), "deployment_status": hub.statuses_json(id)[0],
             "workflow_run": hub.run_json(run),
         });
-        let (repository, is_sent) = (hub.runs[&run].repository, !hub.deployments.are_forbidden && state != "inactive");
+        let repository = hub.runs[&run].repository;
+        let is_sent = !(hub.deployments.are_forbidden || hub.deployments.sends_no_status || state == "inactive");
         drop(hub);
         if is_sent {
             self.event("deployment_status", repository, payload.clone());

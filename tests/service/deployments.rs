@@ -29,6 +29,32 @@ fn neither_a_failed_deployment_nor_a_pull_requests_job_moves_an_environment() {
 }
 
 #[test]
+fn a_job_of_the_merge_queue_or_of_a_branch_does_not_count_once_its_commit_is_on_main() {
+    for (event, branch, is_heard) in [("merge_group", "gh-readonly-queue/main/pr-1", false), ("push", "feature", true)]
+    {
+        let world = World::new();
+        let (repository, _) = world.live();
+        let first = world.land(repository, let_go());
+        let second = world.commit(repository, branch, drop_export());
+        let job = || {
+            world.report(
+                world.deployment(world.run(repository, event, DEPLOY, branch, &second), "production"),
+                "success",
+            )
+        };
+        let _ = if is_heard { job() } else { world.unheard(job) };
+        world.settle();
+
+        world.hub().skew += TimeDelta::minutes(1);
+        let push = ("main".to_owned(), second.clone(), world.hub().now());
+        world.hub().repositories.get_mut(&repository).unwrap().pushes.push(push);
+        world.finish(world.push_run(repository, "main", SYNTH));
+        let says_so = world.expect_route(&second, &[&first]).text().contains("A later deployment does not count");
+        assert_eq!(says_so, event == "push");
+    }
+}
+
+#[test]
 fn the_job_of_a_pull_request_that_was_merged_before_the_installation_does_not_count() {
     let world = World::new();
     let (repository, first, tip) = world.unheard(|| {
@@ -145,6 +171,42 @@ fn an_earlier_build_stands_in_only_for_a_commit_that_needed_none() {
         world.expect_deploy(&second, "neutral", &["did not get to upload"]);
     }
     world.expect(world.propose(repository, safe()), "success", &["deployed to `production` is unchecked"]);
+}
+
+#[test]
+fn no_build_stands_in_for_a_commit_that_may_have_changed_a_template_unseen() {
+    let world = World::new();
+    let (repository, _) = world.live();
+    let expect = |sha: &str, state, words| {
+        let tip = world.land(repository, unrelated(sha));
+        world.deploy(repository, sha);
+        world.expect_deploy(&tip, state, &[words]);
+    };
+    let program = |text: &str| vec![("lib/stack.ts", text.to_owned())];
+    let skip = |sha: &str| world.hub().commits.get_mut(sha).unwrap().message = "Release [Skip CI]";
+
+    expect(&world.commit(repository, "main", program("a path filter let it by")), "success", "stands in");
+    expect(&world.commit(repository, "main", let_go()), "neutral", "no run built them");
+
+    skip(&world.commit(repository, "main", program("skipped")));
+    expect(&world.commit(repository, "main", unrelated("after it")), "neutral", "no run built them");
+    let changelog = world.commit(repository, "main", unrelated("only prose"));
+    skip(&changelog);
+    expect(&changelog, "success", "stands in");
+
+    let in_the_middle = world.commit(repository, "main", program("pushed with the next commit"));
+    world.land(repository, unrelated("the end of that push"));
+    world.hub().repositories.get_mut(&repository).unwrap().pushes.retain(|push| push.1 != in_the_middle);
+    expect(&in_the_middle, "neutral", "no run built them");
+}
+
+#[test]
+fn a_new_installation_is_surveyed_even_if_the_app_came_upon_it_before_its_webhook() {
+    let world = World::new();
+    let (repository, _) = world.live();
+    let (first, second) = world.unheard(|| (world.land(repository, let_go()), world.land(repository, drop_export())));
+    world.event("installation", repository, json!({ "action": "created" }));
+    world.expect_route(&second, &[&first]);
 }
 
 #[test]

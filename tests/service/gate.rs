@@ -6,7 +6,7 @@ use nix::sys::signal::Signal;
 use crate::deploying::{DEPLOY, PRODUCTION, drop_export, let_go};
 use crate::fake::Fault;
 use crate::server::eventually;
-use crate::templates::{configured, project, unrelated};
+use crate::templates::{NETWORK, TOPIC, base, configured, exporter, project, unrelated};
 use crate::world::{SYNTH, World, zipped};
 
 /// Waits for the answer, with no pause between the App's attempts.
@@ -116,6 +116,77 @@ fn it_waits_for_another_runs_templates_but_not_for_ever() {
     let (_, deployment) = start("stuck");
     world.hub().deployments.all.get_mut(&deployment).unwrap().created_at -= TimeDelta::hours(1);
     expect(&world, world.ask_gate(deployment), "approved", &["still being built"]);
+}
+
+#[test]
+fn it_gives_the_run_that_builds_a_fresh_push_time_to_appear() {
+    let world = World::new();
+    let (repository, _) = world.live();
+    world.commit(repository, "main", vec![("lib/stack.ts", "drops the export".to_owned())]);
+    let deployment = world.ask_gate(world.deployment(world.push_run(repository, "main", DEPLOY), "production"));
+    world.settle();
+    assert_eq!(world.hub().deployments.all[&deployment].ruling, None);
+    let run = world.push_run(repository, "main", SYNTH);
+    let mut files = world.built(run);
+    files.insert("network.yaml".to_owned(), exporter(&[]));
+    world.upload(run, "templates", zipped(&files));
+    world.end(run, "success");
+    expect(&world, deployment, "rejected", &[TOPIC]);
+
+    let prose = world.commit(repository, "main", unrelated("needs no build"));
+    expect(&world, request(&world, repository, &prose), "rejected", &[&format!("`{}` has no build", &prose[..7])]);
+}
+
+#[test]
+fn each_stage_of_a_run_is_judged_by_what_the_run_has_uploaded_until_then() {
+    let world = World::new();
+    let repository = world.repository("acme/platform", true);
+    let upload = |run, part| world.upload_part(run, &format!("templates-{part}"), part);
+    let start = |files| {
+        let (sha, run) = (world.commit(repository, "main", files), world.push_run(repository, "main", SYNTH));
+        upload(run, "shop");
+        (sha, run)
+    };
+    let build = |files| {
+        let (sha, run) = start(files);
+        upload(run, "network");
+        world.end(run, "success");
+        world.settle();
+        sha
+    };
+    let old = build(configured(base(), &format!("{PRODUCTION}  staging:\n    stacks: shop\n")));
+    world.deploy(repository, &old);
+    world.report(world.deployment_of(repository, &old, "staging"), "success");
+    build(drop_export());
+
+    let (_, run) = start(vec![(NETWORK, exporter(&[TOPIC]))]);
+    expect(&world, world.ask_gate(world.deployment(run, "staging")), "approved", &["did not upload"]);
+    world.settle();
+    upload(run, "network");
+    // GitHub sends a status too, which may come after the request.
+    world.hub().deployments.sends_no_status = true;
+    expect(&world, world.ask_gate(world.deployment(run, "production")), "approved", &["No new error"]);
+}
+
+#[test]
+fn a_failing_search_for_a_route_lets_no_failing_deploy_through() {
+    let world = World::new();
+    let (repository, _, second) = two_steps(&world);
+    world.hub().faults.extend([("GET", "/actions/runs", Fault::Status(404)); 20]);
+    expect(&world, request(&world, repository, &second), "rejected", &[TOPIC]);
+}
+
+#[test]
+fn a_refused_answer_is_sent_again_while_the_run_waits() {
+    let world = World::new();
+    let (repository, first, _) = two_steps(&world);
+    world.hub().faults.push(("POST", "/deployment_protection_rule", Fault::Status(422)));
+    let deployment = request(&world, repository, &first);
+    expect(&world, deployment, "approved", &[]);
+
+    world.ask_gate(deployment);
+    world.settle();
+    assert!(world.server.sql("SELECT key FROM stackseam_queue._private_jobs WHERE key LIKE 'gate:%'").is_empty());
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn where_no_commit_helps_the_check_says_so_and_gives_the_plan() {
     let world = World::new();
     let (repository, _) = world.live();
     world.land(repository, unrelated("between"));
-    world.expect_deploy(&world.land(repository, rename()), "failure", &["No sequence of the built commits", "1. **"]);
+    world.expect_deploy(&world.land(repository, rename()), "failure", &["No safe route was found", "1. **"]);
 }
 
 #[test]
@@ -116,6 +116,21 @@ fn a_stop_that_is_built_again_with_other_templates_is_proven_again() {
     world.upload(run, "templates", zipped(&files));
     world.end(run, "success");
     world.expect_route(&world.land(repository, vec![("README.md", "No template.".to_owned())]), &[&second]);
+}
+
+#[test]
+fn a_stop_whose_run_failed_comes_with_a_caution() {
+    let world = World::new();
+    let (repository, _) = world.live();
+    let first = world.commit(repository, "main", let_go());
+    let run = world.push_run(repository, "main", SYNTH);
+    world.upload(run, "templates", zipped(&world.built(run)));
+    world.end(run, "failure");
+    world.settle();
+    let caution = format!("A run of `{}` failed", &first[..7]);
+    let pull = world.propose(repository, drop_export());
+    world.expect(pull, "success", &[&caution]);
+    assert!(world.expect_route(&world.merge(pull), &[&first]).text().contains(&caution));
 }
 
 #[test]

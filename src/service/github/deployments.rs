@@ -9,6 +9,7 @@ use super::client::{Result, optional};
 use super::common::escaped;
 use crate::service::ids::{CommitSha, DeploymentId, RunId, StatusId};
 use crate::service::model::{Deployment, Time};
+use crate::service::run::QUEUE_BRANCH;
 
 /// A look-up reads no more of an environment's deployments.
 const MOST_LISTED: usize = 300;
@@ -28,9 +29,11 @@ pub struct ListedDeployment {
 }
 
 impl ListedDeployment {
-    /// `event` is what started the run whose job made the deployment, where that is known.
+    /// Whether the job was a pull request's, in the merge queue or before it. `event` is what started its run, where that is known.
     pub fn is_of_pull(&self, event: Option<&str>) -> bool {
-        self.reference.starts_with("refs/pull/") || event.is_some_and(|event| event.starts_with("pull_request"))
+        self.reference.starts_with("refs/pull/")
+            || self.reference.trim_start_matches("refs/heads/").starts_with(QUEUE_BRANCH)
+            || event.is_some_and(|event| event.starts_with("pull_request") || event == "merge_group")
     }
 
     pub fn succeeded(&self, status: &Status, event: Option<&str>) -> Deployment {
@@ -83,6 +86,12 @@ pub fn run_in(url: &str) -> Option<RunId> {
     url.rsplit_once("/actions/runs/")?.1.split(['/', '?', '#']).next()?.parse().ok()
 }
 
+#[derive(Deserialize)]
+struct DeployingRun {
+    event: String,
+    status: Option<String>,
+}
+
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
@@ -122,20 +131,24 @@ impl RepositoryApi {
         Ok(optional(listed, &[403, 404])?.into_iter().flatten().map(|environment| environment.name).collect())
     }
 
-    /// Returns what started a run, unless the run has expired.
-    pub async fn event_of(&self, run: RunId) -> Result<Option<String>> {
-        #[derive(Deserialize)]
-        struct Started {
-            event: String,
-        }
-        let started = self.client.get::<Started>(&self.route(format!("actions/runs/{run}"))).await;
-        Ok(optional(started, &[404])?.map(|run| run.event))
+    /// Returns `None` if the run has expired.
+    async fn deploying_run(&self, run: RunId) -> Result<Option<DeployingRun>> {
+        optional(self.client.get(&self.route(format!("actions/runs/{run}"))).await, &[404])
     }
 
-    /// Does nothing if the run no longer waits, which GitHub answers with a 422.
+    /// Returns what started a run.
+    pub async fn event_of(&self, run: RunId) -> Result<Option<String>> {
+        Ok(self.deploying_run(run).await?.map(|run| run.event))
+    }
+
+    pub async fn is_waiting(&self, run: RunId) -> Result<bool> {
+        Ok(self.deploying_run(run).await?.is_some_and(|run| run.status.as_deref() == Some("waiting")))
+    }
+
+    /// GitHub answers 422 if the run does not wait for the App.
     pub async fn rule_on_deployment(&self, run: RunId, environment: &str, ruling: Ruling, comment: &str) -> Result<()> {
         let route = self.route(format!("actions/runs/{run}/deployment_protection_rule"));
         let body = json!({ "environment_name": environment, "state": ruling, "comment": comment });
-        optional(self.client.send(Method::POST, &route, Some(&body)).await, &[422]).map(drop)
+        self.client.send(Method::POST, &route, Some(&body)).await.map(drop)
     }
 }

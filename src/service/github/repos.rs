@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::api::RepositoryApi;
 use super::client::{Error, Result, optional};
 use super::common::escaped;
+use super::pulls::ChangedFile;
 use crate::service::ids::CommitSha;
 use crate::service::model::{Repository, Time};
 
@@ -15,6 +16,12 @@ use crate::service::model::{Repository, Time};
 pub struct Push {
     pub after: CommitSha,
     pub timestamp: Time,
+}
+
+/// What lies between two commits. GitHub lists up to 300 files and 250 commits.
+pub struct Changes {
+    pub files: Vec<ChangedFile>,
+    pub messages: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -139,6 +146,26 @@ impl RepositoryApi {
             ahead_by: i64,
         }
         self.client.get(&self.comparison_route(base, head)).await.map(|comparison: Comparison| comparison.ahead_by)
+    }
+
+    pub async fn changes(&self, base: &CommitSha, head: &CommitSha) -> Result<Changes> {
+        #[derive(Deserialize)]
+        struct Comparison {
+            #[serde(default)]
+            files: Vec<ChangedFile>,
+            commits: Vec<Listed>,
+        }
+        #[derive(Deserialize)]
+        struct Listed {
+            commit: Commit,
+        }
+        #[derive(Deserialize)]
+        struct Commit {
+            message: String,
+        }
+        let route = self.route(format!("compare/{}...{}", escaped(base.as_str()), escaped(head.as_str())));
+        let Comparison { files, commits } = self.client.get(&route).await?;
+        Ok(Changes { files, messages: commits.into_iter().map(|listed| listed.commit.message).collect() })
     }
 
     fn comparison_route(&self, base: &CommitSha, head: &CommitSha) -> String {

@@ -21,7 +21,7 @@ pub struct Upload<'a> {
 
 /// Whether a run is under way and has made progress lately.
 pub fn is_awaited(scope: &Scope<'_>, run: &Run) -> bool {
-    !run.is_done() && run.updated_at + scope.app.settings.patience > Utc::now()
+    !run.is_done() && !run.is_held && run.updated_at + scope.app.settings.patience > Utc::now()
 }
 
 /// Returns the workflows of these runs that have uploaded templates before.
@@ -38,7 +38,7 @@ pub async fn list<'a>(scope: &Scope<'_>, runs: &'a [Run]) -> Result<Vec<Upload<'
         let artifacts = if run.is_done() {
             let question = format!("uploads {} {} {}", run.id, run.attempt(), run.updated_at.timestamp());
             scope.cached(question, scope.api.artifacts(run.id)).await
-        } else if uploaders.contains(&run.workflow) {
+        } else if run.is_held || uploaders.contains(&run.workflow) {
             scope.api.artifacts(run.id).await.map_err(Into::into)
         } else {
             continue;

@@ -1,6 +1,6 @@
 //! The fake's endpoints. Lists come two items to a page, so that every caller's paging is exercised.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
@@ -210,8 +210,13 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
         ["compare", range] => {
             let (left, right) = range.split_once("...")?;
             let shared = hub.merge_base(left, right);
-            let ahead_by = hub.history(right).len() - hub.history(&shared).len();
-            ok(json!({ "merge_base_commit": { "sha": shared }, "ahead_by": ahead_by }))
+            let (mut ahead, behind) = (hub.history(right), BTreeSet::from_iter(hub.history(&shared)));
+            ahead.retain(|sha| !behind.contains(sha));
+            let commits = ahead.iter().map(|sha| json!({ "commit": { "message": hub.commits[sha].message } }));
+            ok(json!({
+                "merge_base_commit": { "sha": shared }, "ahead_by": ahead.len(), "commits": Value::from_iter(commits),
+                "files": changed_files(hub, left, right),
+            }))
         }
         ["collaborators", login, "permission"] => {
             ok(json!({ "permission": if *login == MAINTAINER { "write" } else { "read" } }))
@@ -325,6 +330,14 @@ fn patch(old: &str, new: &str) -> String {
     format!("@@ -1,{} +1,{} @@{rows}", old.len(), new.len())
 }
 
+fn changed_files(hub: &Hub, base: &str, head: &str) -> Vec<Value> {
+    let changes = hub.changes(base, head);
+    changes
+        .iter()
+        .map(|(path, old, new)| json!({ "filename": path, "status": "modified", "patch": patch(old, new) }))
+        .collect()
+}
+
 fn pulls(hub: &mut Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response> {
     let add = |hub: &mut Hub, pull: &str, kind, source: &Value| {
         let [path, body] = ["path", "body"].map(|key| source[key].as_str().unwrap_or_default().to_owned());
@@ -351,14 +364,7 @@ fn pulls(hub: &mut Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
         }
         ("GET", ["pulls", number, "files"]) => {
             let number = number.parse().ok()?;
-            let changes = hub.changes(&hub.tip(id, &hub.pulls[&number].base)?, &hub.head(number));
-            call.paged(
-                "",
-                2,
-                changes.iter().map(
-                    |(path, old, new)| json!({ "filename": path, "status": "modified", "patch": patch(old, new) }),
-                ),
-            )
+            call.paged("", 2, changed_files(hub, &hub.tip(id, &hub.pulls[&number].base)?, &hub.head(number)))
         }
         ("GET", ["pulls", number, list @ ("reviews" | "comments")]) => {
             let kind = if *list == "reviews" { Kind::Review } else { Kind::Line };

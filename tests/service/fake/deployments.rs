@@ -15,6 +15,7 @@ pub struct Deployments {
     pub all: BTreeMap<i64, Deployment>,
     /// The installations have not accepted the permission.
     pub are_forbidden: bool,
+    pub sends_no_status: bool,
     /// GitHub promises no order.
     pub are_listed_oldest_first: bool,
 }
@@ -28,6 +29,13 @@ pub struct Deployment {
     pub statuses: Vec<(i64, &'static str, DateTime<Utc>)>,
     /// The App's answer as a protection rule, and its comment.
     pub ruling: Option<(String, String)>,
+}
+
+impl Deployments {
+    pub fn holds_up(&self, run: i64) -> bool {
+        let waits = |one: &Deployment| one.statuses.last().is_some_and(|last| last.1 == "waiting");
+        self.all.values().any(|one| one.run == run && one.ruling.is_none() && waits(one))
+    }
 }
 
 impl Hub {

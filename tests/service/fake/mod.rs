@@ -22,6 +22,7 @@ pub type Tree = BTreeMap<String, String>;
 pub struct Commit {
     pub tree: Tree,
     pub parents: Vec<String>,
+    pub message: &'static str,
 }
 
 pub struct Repository {
@@ -176,7 +177,7 @@ impl Hub {
 
     pub fn add_commit(&mut self, tree: Tree, parents: Vec<String>) -> String {
         let sha = format!("{:07x}", self.new_id()).repeat(6)[..40].to_owned();
-        self.commits.insert(sha.clone(), Commit { tree, parents });
+        self.commits.insert(sha.clone(), Commit { tree, parents, message: "A change" });
         sha
     }
 
@@ -238,7 +239,7 @@ impl Hub {
         let run = &self.runs[&id];
         json!({
             "id": id, "run_attempt": run.attempt, "event": run.event, "path": run.workflow, "conclusion": run.conclusion,
-            "status": if run.conclusion.is_some() { "completed" } else { "in_progress" },
+            "status": if run.conclusion.is_some() { "completed" } else if self.deployments.holds_up(id) { "waiting" } else { "in_progress" },
             "head_sha": run.sha, "head_branch": run.branch, "head_repository": self.repository_json(run.head_repository),
             "created_at": run.created_at, "updated_at": run.updated_at,
         })

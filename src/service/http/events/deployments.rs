@@ -59,6 +59,7 @@ pub fn protection_rule(body: &[u8]) -> serde_json::Result<Option<DeploymentChang
             requested_at: deployment.as_ref().map_or_else(Utc::now, |deployment| deployment.created_at),
             sha: deployment.filter(|deployment| !deployment.is_of_pull(event.as_deref())).map(|own| own.sha),
             failures: 0,
+            refusals: 0,
         })
     };
     Ok(request().map(DeploymentChange::Requested))

@@ -28,7 +28,8 @@ pub enum Change {
         removed: Vec<RepositoryId>,
     },
     Uninstalled,
-    Unsuspended,
+    /// The installation is new or no longer suspended. GitHub sent no events until now.
+    Admitted,
     /// The repository's name, visibility or default branch changed.
     RepositoryEdited,
     Pull {
@@ -76,10 +77,8 @@ pub fn parse(name: &str, body: &[u8]) -> serde_json::Result<Option<Event>> {
     let person = sender.filter(|sender| sender.kind != UserKind::Bot).map(|sender| sender.login);
     let change = match (name, action.as_str()) {
         ("installation", "deleted") => Some(Change::Uninstalled),
-        ("installation", "unsuspend") => Some(Change::Unsuspended),
-        ("installation", "created" | "new_permissions_accepted") | ("installation_repositories", _) => {
-            Some(installed(body)?)
-        }
+        ("installation", "created" | "unsuspend") => Some(Change::Admitted),
+        ("installation", "new_permissions_accepted") | ("installation_repositories", _) => Some(installed(body)?),
         ("repository", "renamed" | "transferred" | "edited" | "privatized" | "publicized") | ("public", _) => {
             Some(Change::RepositoryEdited)
         }

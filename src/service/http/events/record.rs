@@ -10,12 +10,9 @@ use crate::service::ids::RepositoryId;
 use crate::service::job::{Job, Task};
 use crate::service::jobs::START_DELAY;
 use crate::service::model::{Pull, Subject};
-use crate::service::run::{Run, RunEvent};
+use crate::service::run::{QUEUE_BRANCH, Run, RunEvent};
 use crate::service::store::Store;
 use crate::service::store::pulls::PullSource;
-
-/// GitHub names the branch of each merge group with this prefix.
-const QUEUE_BRANCH: &str = "gh-readonly-queue/";
 
 pub async fn record(store: &Store, Event { installation, repository, change }: Event) -> Result<()> {
     let sync = Job::Sync { installation };
@@ -30,8 +27,7 @@ pub async fn record(store: &Store, Event { installation, repository, change }: E
             }
             return store.enqueue(&sync).await;
         }
-        (_, Change::Unsuspended) => {
-            // GitHub sent no events meanwhile.
+        (_, Change::Admitted) => {
             store.mark_unsurveyed(installation).await?;
             return store.enqueue(&sync).await;
         }
@@ -52,7 +48,7 @@ pub async fn record(store: &Store, Event { installation, repository, change }: E
         _ => store.save_repository(installation, &repository).await?,
     }
     let tasks = match change {
-        Change::Installed { .. } | Change::Uninstalled | Change::Unsuspended => Vec::new(),
+        Change::Installed { .. } | Change::Uninstalled | Change::Admitted => Vec::new(),
         Change::RepositoryEdited if store.unsurveyed(installation).await?.contains(&id) => vec![Task::Survey],
         Change::RepositoryEdited => Vec::new(),
         Change::Pull { pull, is_reopened } => {

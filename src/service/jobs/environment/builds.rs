@@ -24,6 +24,8 @@ pub struct Between {
     pub builds: Vec<Build>,
     /// They run from new to old.
     pub is_rollback: bool,
+    /// A run for the push of each of these commits failed.
+    pub failed: Vec<CommitSha>,
 }
 
 /// Returns the build of a branch from which the way starts for an environment that runs `deployed`. If that is from
@@ -72,5 +74,6 @@ pub async fn between(scope: &Scope<'_>, deployed: &Snapshot, end: &Snapshot) -> 
     }
     builds.truncate(place(&builds, end).map_or(usize::MAX, |to| to + 1));
     builds.drain(..place(&builds, &origin).map_or(0, |from| from + 1));
-    Ok(Between { builds, is_rollback })
+    let failed = runs.iter().filter(|run| run.failed()).map(|run| run.head_sha.clone()).collect();
+    Ok(Between { builds, is_rollback, failed })
 }

@@ -123,7 +123,7 @@ impl Checker<'_> {
     async fn check(&self, running: &Result<Running, Unknown>, build: &Snapshot) -> Result<Deployability> {
         let scope = self.scope;
         let judged = match running {
-            Ok(running) => verdict::judge(scope, self.policy, self.environment, running, build).await?,
+            Ok(running) => verdict::judge(scope, self.policy, self.environment, running, build, true).await?,
             // An installation that has not accepted the permission gets no check.
             Err(Unknown::NoPermission) => return Ok(Deployability::unknown(&Unknown::NoPermission)),
             Err(cause) => Deployability::unknown(cause),

@@ -29,11 +29,11 @@ pub async fn branches(scope: &Scope<'_>, environment: &DeploymentEnvironment) ->
     Ok(branches)
 }
 
-/// Returns the first of these branches that has built the commit, or else the first that contained it when this was first
-/// asked on that `occasion`. A commit that is merged only later was not deployed from the branch.
-pub async fn source(scope: &Scope<'_>, branches: &[String], sha: &CommitSha, occasion: &str) -> Result<Option<String>> {
+/// Returns the first of these branches that had built the commit at that time, or else the first that contained it when
+/// this was first asked about that time. A commit that is merged only later was not deployed from the branch.
+pub async fn source(scope: &Scope<'_>, branches: &[String], sha: &CommitSha, time: Time) -> Result<Option<String>> {
     for branch in branches {
-        if scope.store.snapshot(scope.id(), branch, sha).await?.is_some() {
+        if scope.store.snapshot(scope.id(), branch, sha).await?.is_some_and(|build| build.built_at <= time) {
             return Ok(Some(branch.clone()));
         }
     }
@@ -45,7 +45,7 @@ pub async fn source(scope: &Scope<'_>, branches: &[String], sha: &CommitSha, occ
                 None => Ok(false),
             }
         };
-        if scope.cached(format!("contains {branch} {sha} {occasion}"), contains).await? {
+        if scope.cached(format!("contains {branch} {sha} {}", time.timestamp()), contains).await? {
             return Ok(Some(branch.clone()));
         }
     }
@@ -54,7 +54,7 @@ pub async fn source(scope: &Scope<'_>, branches: &[String], sha: &CommitSha, occ
 
 async fn newest_stored(scope: &Scope<'_>, name: &str, branches: &[String]) -> Result<Option<Counted>> {
     for deployment in scope.store.deployments(scope.id(), name).await? {
-        if let Some(branch) = source(scope, branches, &deployment.sha, &deployment.id.to_string()).await? {
+        if let Some(branch) = source(scope, branches, &deployment.sha, deployment.succeeded_at).await? {
             return Ok(Some((deployment, branch)));
         }
     }

@@ -16,6 +16,10 @@ use crate::service::model::Conclusion;
 
 /// The deploy is approved unjudged at this many failures to judge it. A request with more is not judged at all.
 pub const MOST_FAILURES: u32 = 6;
+/// From this many on, the answer does without a route, so that a failing search cannot let a failing deploy through.
+const MOST_SEARCHES: u32 = 2;
+/// A run that still waits after this many refused answers waits for someone else.
+const MOST_REFUSALS: u32 = 5;
 const AFTER_FAILURE: TimeDelta = TimeDelta::seconds(10);
 /// The answer waits no longer for templates that are being built.
 const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(15);
@@ -31,10 +35,8 @@ enum Answer {
 
 pub async fn gate(scope: &Scope<'_>, request: &GateRequest) -> Result<()> {
     let waited = Utc::now() - request.requested_at;
-    let again = async |pause, failures| {
-        let task = Task::Gate(GateRequest { failures, ..request.clone() });
-        scope.store.enqueue_at(&scope.job(task), Utc::now() + pause).await
-    };
+    let again =
+        async |pause, request| scope.store.enqueue_at(&scope.job(Task::Gate(request)), Utc::now() + pause).await;
     let failed =
         || not_judged("stackseam failed again and again to judge it. The service's log has the cause.".to_owned());
     let answer = match request.failures {
@@ -44,7 +46,7 @@ pub async fn gate(scope: &Scope<'_>, request: &GateRequest) -> Result<()> {
     };
     let Deployability { verdict, .. } = match answer {
         Ok(Answer::NotYet(_)) if waited < LONGEST_WAIT.min(scope.app.settings.patience) => {
-            return again(SHORTEST_PAUSE.max(waited / 10), request.failures).await;
+            return again(SHORTEST_PAUSE.max(waited / 10), request.clone()).await;
         }
         Ok(Answer::Ready(answer) | Answer::NotYet(answer)) => answer,
         // The worker knows when these end.
@@ -54,14 +56,25 @@ pub async fn gate(scope: &Scope<'_>, request: &GateRequest) -> Result<()> {
         Err(error) => {
             tracing::warn!(error = format!("{error:#}"), "a deployment could not be judged");
             if request.failures < MOST_FAILURES {
-                return again(AFTER_FAILURE, request.failures + 1).await;
+                return again(AFTER_FAILURE, GateRequest { failures: request.failures + 1, ..request.clone() }).await;
             }
             failed()
         }
     };
     let ruling = if verdict.conclusion == Conclusion::Failure { Ruling::Rejected } else { Ruling::Approved };
-    scope.api.rule_on_deployment(request.run, &request.environment, ruling, &verdict.brief()).await?;
-    tracing::info!(run = request.run.0, conclusion = verdict.conclusion.name(), "ruled on a deployment");
+    match scope.api.rule_on_deployment(request.run, &request.environment, ruling, &verdict.brief()).await {
+        Ok(()) => tracing::info!(run = request.run.0, conclusion = verdict.conclusion.name(), "ruled on a deployment"),
+        // Most often the run was cancelled, or has had its answer.
+        Err(error) if error.is(422) => {
+            tracing::info!(run = request.run.0, %error, "the ruling on a deployment was refused");
+            if request.refusals < MOST_REFUSALS && scope.api.is_waiting(request.run).await? {
+                let refusals = request.refusals + 1;
+                return again(SHORTEST_PAUSE * (1 << request.refusals), GateRequest { refusals, ..request.clone() })
+                    .await;
+            }
+        }
+        Err(error) => return Err(error.into()),
+    }
     Ok(())
 }
 
@@ -81,7 +94,7 @@ async fn judge(scope: &Scope<'_>, request: &GateRequest) -> Result<Answer> {
     let mut branches = deployments::branches(scope, environment).await?;
     branches.push(scope.repository.default_branch.clone());
     let Some(sha) = &request.sha else { return passed_over("It is not that of a branch's commit.".to_owned()) };
-    let Some(branch) = deployments::source(scope, &branches, sha, &format!("run {}", request.run)).await? else {
+    let Some(branch) = deployments::source(scope, &branches, sha, request.requested_at).await? else {
         return passed_over(format!("{} is on none of the environment's branches.", quoted(sha.short())));
     };
     let running = match running::refresh(scope, environment).await? {
@@ -96,7 +109,10 @@ async fn judge(scope: &Scope<'_>, request: &GateRequest) -> Result<Answer> {
             let newer = running::newer_policy(scope, &build).await?;
             let policy = newer.as_ref().unwrap_or(&policy);
             let environment = policy.environment(&environment.name).unwrap_or(environment);
-            Answer::Ready(verdict::judge(scope, policy, environment, &running, &build).await?)
+            let advises = request.failures < MOST_SEARCHES;
+            let mut answer = verdict::judge(scope, policy, environment, &running, &build, advises).await?;
+            answer.verdict.remarks.extend(verdict::stand_in(sha, &build));
+            Answer::Ready(answer)
         }
         Err(missing) => {
             let answer = not_judged(format!("The templates of {} are unknown: {missing}.", quoted(sha.short())));

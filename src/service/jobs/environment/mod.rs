@@ -1,6 +1,6 @@
 //! Judges commits against what each environment of the config runs.
 //!
-//! - `running` learns an environment's commit from its `deployments`, and finds that commit's `templates`.
+//! - `running` learns an environment's commit from its `deployments`, and finds that commit's `templates` or a `stand_in`.
 //! - `judge` compares any two builds as a deploy to the environment. `route` has `search` choose among the `builds` between.
 //! - `verdict` words the outcome, for a commit's `check` and for the `gate`.
 
@@ -12,6 +12,7 @@ mod judge;
 mod route;
 mod running;
 mod search;
+mod stand_in;
 mod templates;
 mod unknown;
 mod verdict;
@@ -21,4 +22,3 @@ pub use gate::{MOST_FAILURES, gate};
 pub use judge::{Judge, errors};
 pub use route::Trip;
 pub use running::{ANY_ENVIRONMENT_LAGS, environment_moves};
-pub use verdict::deletion;

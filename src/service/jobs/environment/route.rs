@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use chrono::Utc;
-use serde::{Deserialize, Serialize};
 
 use super::builds::{self, Between, Build};
 use super::judge::{Fault, Judge, errors};
-use super::search::{Outcome, Search, Way};
+use super::search::{Search, Way};
 use super::templates;
 use crate::analysis::report::catalogue::{DATA_LOSS, IMPORT_UNRESOLVED};
 use crate::analysis::report::{Finding, Report, Severity};
-use crate::analysis::text::{digest, quoted};
+use crate::analysis::text::{agreeing, digest, quoted, series};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::sides::Head;
 use crate::service::jobs::{branch, snapshot};
@@ -31,27 +30,42 @@ const MOST_FETCHED: usize = 100;
 /// It begins again no more often, after a route has led through a commit that a force push has discarded.
 const MOST_DETOURS: usize = 5;
 
-/// The `answers` table holds this JSON form.
-#[derive(Serialize, Deserialize)]
-pub enum Route {
-    /// These are deployed first, one at a time.
-    Via(Vec<CommitSha>),
-    None,
-    /// Not every sequence of builds was tried.
-    NoneFound,
+#[derive(Default)]
+pub struct Route {
+    /// These are deployed first, one at a time. There are none if no route was found.
+    pub stops: Vec<CommitSha>,
+    /// A run of each of these stops failed.
+    failed: Vec<CommitSha>,
 }
 
 impl Route {
-    pub fn stops(&self) -> &[CommitSha] {
-        if let Self::Via(stops) = self { stops } else { &[] }
-    }
-
     /// Returns the sentence that says what to do, if there is a route.
     pub fn advice(&self, environment: &str) -> Option<String> {
-        let (first, later) = self.stops().split_first()?;
+        let (first, later) = self.stops.split_first()?;
         let later: String = later.iter().map(|stop| format!(", then {}", quoted(stop.short()))).collect();
         let each = if later.is_empty() { "" } else { ", each as a deploy of its own" };
         Some(format!("Deploy {} to {} first{later}{each}.", quoted(first.short()), quoted(environment)))
+    }
+
+    /// Returns sentences on what the proof of the route leaves to the reader.
+    pub fn cautions(&self, left_behind: &BTreeSet<String>) -> Vec<String> {
+        let mut cautions = Vec::new();
+        // The later steps are judged without the stacks that the earlier ones drop, and a deploy may leave those standing.
+        if !left_behind.is_empty() {
+            let [has, it] = [["has", "have"], ["it", "them"]].map(|[one, many]| agreeing(left_behind.len(), one, many));
+            cautions.push(format!(
+                "{} {has} left the templates, which deletes no stack. Delete {it} after the deploy that drops {it}, and \
+                 before the next.",
+                series(left_behind)
+            ));
+        }
+        if !self.failed.is_empty() {
+            let failed = series(self.failed.iter().map(CommitSha::short));
+            cautions.push(format!(
+                "A run of {failed} failed, and only the templates were judged. See why before you deploy."
+            ));
+        }
+        cautions
     }
 }
 
@@ -71,7 +85,7 @@ pub struct Trip<'a> {
 impl Trip<'_> {
     pub async fn route(&self, judge: &mut Judge<'_>) -> Result<Route> {
         let (scope, deployed) = (judge.scope, judge.deployed);
-        let Between { mut builds, is_rollback } = builds::between(scope, deployed, self.last_build).await?;
+        let Between { mut builds, is_rollback, failed } = builds::between(scope, deployed, self.last_build).await?;
         let before_head =
             builds.iter().rposition(|build| build.content.as_ref() != Some(&self.content)).map_or(0, |last| last + 1);
         // A commit that is built again raises this. An old one that a search fetches does not, nor does a later push.
@@ -83,19 +97,24 @@ impl Trip<'_> {
         for _ in 0..MOST_DETOURS {
             // A push that changes no template asks the same question, and so costs no search.
             let question = format!("route {last_upload:?} {}", self.digest(judge, &deployed_content, &builds));
-            let route = scope.cached(question, Box::pin(self.search(judge, &deployed_content, builds.clone()))).await?;
-            let mut stops = route.stops().to_vec();
+            let stops = scope.cached(question, Box::pin(self.search(judge, &deployed_content, builds.clone()))).await?;
+            let mut newest_first = stops.clone();
             if !is_rollback {
-                stops.reverse();
+                newest_first.reverse();
             }
-            let Some(discarded) = first_discarded(judge, newest, &stops).await? else { return Ok(route) };
+            let Some(discarded) = first_discarded(judge, newest, &newest_first).await? else {
+                return Ok(Route {
+                    failed: stops.iter().filter(|stop| failed.contains(stop)).cloned().collect(),
+                    stops,
+                });
+            };
             let start = builds.iter().position(|build| build.sha == *discarded).unwrap_or_default();
             builds.remove(start);
             while start < builds.len() && !branch::descends(scope, newest, &builds[start].sha).await? {
                 builds.remove(start);
             }
         }
-        Ok(Route::NoneFound)
+        Ok(Route::default())
     }
 
     /// Stands for all that a search depends on. The day is part of it, since an `ignore` may lapse.
@@ -106,7 +125,12 @@ impl Trip<'_> {
         digest(ends.into_iter().chain(builds.iter().map(|build| build.sha.as_str())))
     }
 
-    async fn search(&self, judge: &mut Judge<'_>, deployed_content: &str, mut builds: Vec<Build>) -> Result<Route> {
+    async fn search(
+        &self,
+        judge: &mut Judge<'_>,
+        deployed_content: &str,
+        mut builds: Vec<Build>,
+    ) -> Result<Vec<CommitSha>> {
         let content = Some(deployed_content.to_owned());
         builds.insert(0, Build { sha: judge.deployed.sha.clone(), content, newest_artifact: None });
         builds.dedup_by(|later, earlier| later.content.is_some() && later.content == earlier.content);
@@ -118,11 +142,8 @@ impl Trip<'_> {
 
         let snapshots = BTreeMap::from([(0, Some(judge.deployed.clone()))]);
         let mut way = Builds { trip: self, judge, builds: &builds, snapshots, fetched: 0 };
-        Ok(match Search::new(&mut way, builds.len(), comparisons).run(&samples).await? {
-            Outcome::Stops(places) => Route::Via(places.into_iter().map(|place| builds[place].sha.clone()).collect()),
-            Outcome::NoRoute => Route::None,
-            Outcome::NoneFound => Route::NoneFound,
-        })
+        let places = Search::new(&mut way, builds.len(), comparisons).run(&samples).await?;
+        Ok(places.into_iter().flatten().map(|place| builds[place].sha.clone()).collect())
     }
 
     /// A stop must not bring a danger that the deploy would not have had without it: it must lose no other data, and

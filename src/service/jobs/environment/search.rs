@@ -30,15 +30,6 @@ pub struct Search<'a, W: Way> {
     most_comparisons: usize,
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// Each deploy of this route has been compared, and has no obstacle.
-    Stops(Vec<usize>),
-    NoRoute,
-    /// There may be a route through builds that were not tried.
-    NoneFound,
-}
-
 /// What stands between a build and the way's start, and between it and the way's end.
 type Profile<Obstacle> = [BTreeSet<Obstacle>; 2];
 
@@ -47,13 +38,10 @@ impl<'a, W: Way> Search<'a, W> {
         Self { way, head, known: BTreeMap::new(), most_comparisons }
     }
 
-    /// `samples` are places that cost little to look at.
-    pub async fn run(mut self, samples: &[usize]) -> Result<Outcome> {
+    /// Returns the stops of a route whose every deploy has been compared. `samples` are places that cost little to look at.
+    pub async fn run(mut self, samples: &[usize]) -> Result<Option<Vec<usize>>> {
         if self.head <= SEARCHED_IN_FULL + 1 {
-            let stops = self.shortest(&Vec::from_iter(1..self.head), false).await?;
-            return Ok(
-                stops.map_or(if self.is_spent() { Outcome::NoneFound } else { Outcome::NoRoute }, Outcome::Stops)
-            );
+            return self.shortest(&Vec::from_iter(1..self.head), false).await;
         }
         let surveyed = self.survey(samples).await?;
         let (mut turns, mut before) = (Vec::new(), self.profile(0).await?);
@@ -61,15 +49,10 @@ impl<'a, W: Way> Search<'a, W> {
             let profile = self.profile(place).await?;
             turns.extend((std::mem::replace(&mut before, profile) != before).then_some(place));
         }
-        let stops = match self.shortest(&turns, true).await? {
-            None => self.shortest(&Vec::from_iter(surveyed), false).await?,
-            stops => stops,
-        };
-        Ok(stops.map_or(Outcome::NoneFound, Outcome::Stops))
-    }
-
-    fn is_spent(&self) -> bool {
-        self.known.len() >= self.most_comparisons
+        match self.shortest(&turns, true).await? {
+            None => self.shortest(&Vec::from_iter(surveyed), false).await,
+            stops => Ok(stops),
+        }
     }
 
     async fn obstacles(&mut self, from: usize, to: usize) -> Result<BTreeSet<W::Obstacle>> {
@@ -116,7 +99,7 @@ impl<'a, W: Way> Search<'a, W> {
         while let Some(route) = routes.pop_front() {
             let from = route.last().copied().unwrap_or(0);
             for &to in places.iter().filter(|to| **to > from) {
-                if self.is_spent() && !self.known.contains_key(&(from, to)) {
+                if self.known.len() >= self.most_comparisons && !self.known.contains_key(&(from, to)) {
                     return Ok(None);
                 } else if reached.contains(&to) || !self.way.is_built(to).await? {
                     continue;
@@ -155,7 +138,7 @@ mod tests {
             self.builds[from].unwrap().1 & !self.builds[to].unwrap().0
         }
 
-        fn search(&mut self, samples: &[usize]) -> Outcome {
+        fn search(&mut self, samples: &[usize]) -> Option<Vec<usize>> {
             let head = self.builds.len() - 1;
             Search::new(self, head, 3000).run(samples).now_or_never().unwrap().unwrap()
         }
@@ -212,7 +195,7 @@ mod tests {
             let best = history.best();
             if best.as_ref().is_none_or(|stops| !stops.is_empty()) {
                 lengths.insert(best.as_ref().map(Vec::len));
-                assert_eq!(history.search(&[]), best.map_or(Outcome::NoRoute, Outcome::Stops), "{:?}", history.builds);
+                assert_eq!(history.search(&[]), best, "{:?}", history.builds);
             }
         }
         assert!([None, Some(1), Some(2), Some(3)].iter().all(|length| lengths.contains(length)), "{lengths:?}");
@@ -232,23 +215,23 @@ mod tests {
         let many = Vec::from_iter((1..=40).map(|step| (12 * step, 12 * step + 5)));
         for (pairs, most) in [(&[(137, 138)][..], 100), (&[(3, 200), (150, 260), (261, 499)], 150), (&many, 700)] {
             let mut history = retiring(pairs);
-            assert_eq!(history.search(&[]), Outcome::Stops(history.best().unwrap()));
+            assert_eq!(history.search(&[]), Some(history.best().unwrap()));
             assert!(history.comparisons <= most, "{} for {pairs:?}", history.comparisons);
         }
     }
 
     #[test]
-    fn a_long_way_without_a_route_claims_only_that_none_was_found() {
+    fn a_long_way_whose_only_stop_is_not_built_has_no_route() {
         let mut history = retiring(&[(250, 251)]);
         history.builds[250] = None;
-        assert_eq!(history.search(&[]), Outcome::NoneFound);
+        assert_eq!(history.search(&[]), None);
     }
 
     #[test]
     fn a_sample_finds_a_stop_that_the_next_build_takes_back() {
         let mut history = retiring(&[(400, 450)]);
         history.builds[101] = Some((1, 0));
-        assert_eq!(history.search(&[]), Outcome::Stops(vec![400]));
-        assert_eq!(history.search(&Vec::from_iter(1..500)), Outcome::Stops(vec![101]));
+        assert_eq!(history.search(&[]), Some(vec![400]));
+        assert_eq!(history.search(&Vec::from_iter(1..500)), Some(vec![101]));
     }
 }

@@ -1,19 +1,16 @@
-//! The templates of a commit that is deployed, or is about to be. A wrong stand-in would give false errors, so an earlier
-//! build stands in only where nothing since needed building.
+//! The templates of a commit that is deployed, or is about to be.
 
 use anyhow::Result;
 
+use super::stand_in;
 use super::unknown::Missing;
 use crate::service::ids::{CommitSha, RunId};
 use crate::service::jobs::scope::Scope;
 use crate::service::jobs::snapshot::{self, Assembled, NoTemplates};
-use crate::service::jobs::{backfill, branch, carry_over, runs, uploads};
+use crate::service::jobs::{backfill, carry_over, runs, uploads};
 use crate::service::model::Time;
-use crate::service::run::{Run, RunEvent, RunStatus};
+use crate::service::run::{Run, RunEvent};
 use crate::service::store::snapshots::Snapshot;
-
-/// The runs of this many earlier commits are looked into, beyond those that are stored.
-const ANCESTORS_FETCHED: usize = 20;
 
 /// `deployed_at` is a time after the commit's push. `waiting` is a run that cannot end before the App has answered.
 pub async fn at(
@@ -24,14 +21,17 @@ pub async fn at(
     waiting: Option<RunId>,
 ) -> Result<Result<Snapshot, Missing>> {
     let stored = scope.store.snapshot(scope.id(), branch, sha).await?;
-    // A snapshot that only carries artifacts over may have been made before the commit's run began.
-    if let Some(built) = stored.clone().filter(|stored| stored.carried_over().count() < stored.artifacts.len()) {
+    // The run that waits may have uploaded more since its last stage. And a snapshot that only carries artifacts over may
+    // have been made before the commit's run began.
+    let is_whole = |stored: &Snapshot| match waiting {
+        Some(_) => stored.carried_over().next().is_none(),
+        None => stored.carried_over().count() < stored.artifacts.len(),
+    };
+    if let Some(built) = stored.clone().filter(is_whole) {
         return Ok(Ok(built));
     }
     let mut own = snapshot::own_runs(scope, branch, sha, RunEvent::Push).await?;
-    for run in own.iter_mut().filter(|run| Some(run.id) == waiting) {
-        run.status = Some(RunStatus::Completed);
-    }
+    own.iter_mut().for_each(|run| run.is_held = Some(run.id) == waiting);
     if let Some(found) = fetch(scope, branch, sha, &own).await?.or(stored.map(Ok)) {
         return Ok(found);
     }
@@ -39,30 +39,8 @@ pub async fn at(
     if let Some(built) = scope.store.snapshot(scope.id(), &scope.repository.default_branch, sha).await? {
         return Ok(Ok(built));
     }
-    stand_in(scope, branch, sha, own.iter().map(|run| run.created_at).min().unwrap_or(deployed_at)).await
-}
-
-async fn stand_in(scope: &Scope<'_>, branch: &str, sha: &CommitSha, until: Time) -> Result<Result<Snapshot, Missing>> {
-    let stored = backfill::nearest_stored(scope, branch, sha).await?.filter(|stored| stored.branch == branch);
-    let mut runs = runs::of_pushes_until(scope, branch, until).await?;
-    let uploaders = uploads::uploaders(scope, &runs).await?;
-    runs.retain(|run| {
-        uploaders.contains(&run.workflow)
-            && run.head_sha != *sha
-            && stored.as_ref().is_none_or(|stored| run.created_at >= stored.built_at && run.head_sha != stored.sha)
-    });
-    runs.dedup_by(|one, other| one.head_sha == other.head_sha);
-    let (history, mut fetched) = (branch::history(scope, sha).await?, 0);
-    for Run { head_sha: earlier, .. } in &runs {
-        if fetched < ANCESTORS_FETCHED && (history.contains(earlier) || branch::descends(scope, sha, earlier).await?) {
-            let own = snapshot::own_runs(scope, branch, earlier, RunEvent::Push).await?;
-            if let Some(found) = fetch(scope, branch, earlier, &own).await? {
-                return Ok(found);
-            }
-            fetched += 1;
-        }
-    }
-    Ok(stored.ok_or_else(|| Missing::NeverBuilt { branch: branch.to_owned() }))
+    let until = own.iter().map(|run| run.created_at).min().unwrap_or(deployed_at);
+    stand_in::of(scope, branch, sha, until, waiting.is_some()).await
 }
 
 /// Stores what a commit's own runs have uploaded. Returns `None` if they had nothing to build.
@@ -74,14 +52,15 @@ pub async fn fetch(
 ) -> Result<Option<Result<Snapshot, Missing>>> {
     let uploaders = uploads::uploaders(scope, own).await?;
     // The run that deploys the commit may be under way, and builds nothing.
-    let own: Vec<_> = own.iter().filter(|run| run.is_done() || uploaders.contains(&run.workflow)).cloned().collect();
+    let own: Vec<_> =
+        own.iter().filter(|run| run.is_done() || run.is_held || uploaders.contains(&run.workflow)).cloned().collect();
     let assemble = || Box::pin(snapshot::assemble(scope, branch, sha, &own));
     let mut assembled = assemble().await?;
     if matches!(&assembled, Assembled::Ready(built) if is_partial(scope, built).await?) {
         Box::pin(backfill::sources(scope, branch, sha, &own, &runs::of_pushes(scope, branch).await?)).await?;
         assembled = assemble().await?;
     }
-    let build_failed = own.iter().any(|run| run.failed() && uploaders.contains(&run.workflow));
+    let build_failed = own.iter().any(|run| (run.failed() || run.is_held) && uploaders.contains(&run.workflow));
     Ok(match assembled {
         Assembled::Ready(snapshot) => Some(Ok(snapshot)),
         Assembled::NotYet => Some(Err(Missing::Building)),

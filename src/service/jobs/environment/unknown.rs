@@ -16,6 +16,7 @@ pub enum Unknown {
 pub enum Missing {
     Building,
     NotUploaded,
+    Skipped,
     Unreadable { fault: String },
     NeverBuilt { branch: String },
 }
@@ -53,6 +54,7 @@ impl fmt::Display for Missing {
         match self {
             Self::Building => f.write_str("they are still being built"),
             Self::NotUploaded => f.write_str("the run that builds them did not get to upload any"),
+            Self::Skipped => f.write_str("no run built them, and they may have changed since the last build"),
             Self::Unreadable { fault } => write!(f, "their artifact cannot be read ({})", quoted(fault)),
             Self::NeverBuilt { branch } => {
                 write!(f, "GitHub has no run for a push to {} that uploaded them", quoted(branch))

@@ -11,7 +11,7 @@ use super::unknown::Unknown;
 use crate::analysis::config::{Config, DeploymentEnvironment, Unreviewed};
 use crate::analysis::report::catalogue::DATA_LOSS;
 use crate::analysis::report::{Report, Severity, UncheckedCode};
-use crate::analysis::text::{agreeing, counted, quoted, series};
+use crate::analysis::text::{counted, quoted, series};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::audience::Audience;
 use crate::service::jobs::language;
@@ -36,12 +36,14 @@ impl Deployability {
     }
 }
 
+/// Only with `advises` does it ask GitHub for what a route and the fixes need.
 pub async fn judge(
     scope: &Scope<'_>,
     policy: &Config,
     environment: &DeploymentEnvironment,
     running: &Running,
     build: &Snapshot,
+    advises: bool,
 ) -> Result<Deployability> {
     let unreadable = |error| Ok(Deployability::unjudged("The templates could not be read", quoted(error)));
     let head = match Head::of(build, policy) {
@@ -54,19 +56,26 @@ pub async fn judge(
         Err(error) => return unreadable(error),
     };
     let (mut remarks, mut stops) = (Vec::new(), Vec::new());
-    if report.fails() {
+    if advises && report.fails() {
         let content = scope.store.content(build).await?;
         let trip = Trip { head: &head, content, last_build: build, direct: &report, own_errors: BTreeSet::new() };
         let route = trip.route(&mut judge).await?;
         remarks = advice(&route, &environment.name, &mut report, &left_behind);
-        stops = route.stops().to_vec();
+        stops = route.stops;
     }
-    if report.languages_mut().next().is_some()
+    if advises
+        && report.languages_mut().next().is_some()
         && let Some(language) = language::at(scope, &build.sha).await?
     {
         report.languages_mut().for_each(|written_in| *written_in = language);
     }
     remarks.extend(what_runs(&environment.name, running, build));
+    let newest = scope.store.deployments(scope.id(), &environment.name).await?.into_iter().next();
+    if newest.is_some_and(|newest| newest.sha != running.deployment.sha) {
+        remarks.push(
+            "A later deployment does not count: its commit was on none of the environment's `branches`.".to_owned(),
+        );
+    }
 
     let has_no_stacks = report.stacks == 0 && report.findings.is_empty();
     let mut verdict = Verdict::compared(running.deployment.sha.clone(), remarks, report);
@@ -82,11 +91,8 @@ pub async fn judge(
 /// A route needs no edit, so it takes the place of the report's plan and fixes.
 fn advice(route: &Route, environment: &str, report: &mut Report, left_behind: &BTreeSet<String>) -> Vec<String> {
     let Some(advice) = route.advice(environment) else {
-        let tried = match route {
-            Route::NoneFound => "Of the built commits since the deployed one, none that were tried lead here safely.",
-            _ => "No sequence of the built commits since the deployed one leads here safely.",
-        };
-        return vec![format!("{tried} The findings say what to change.")];
+        let none = "No safe route was found through the built commits since the deployed one. The findings say what to change.";
+        return vec![none.to_owned()];
     };
     report.plan.clear();
     report.unchecked.retain(|entry| entry.code != UncheckedCode::NoPlan);
@@ -94,7 +100,7 @@ fn advice(route: &Route, environment: &str, report: &mut Report, left_behind: &B
         (error.fix, error.edits) = (advice.clone(), Vec::new());
     }
     let mut remarks = vec![format!("{advice} This commit can follow: no step of that route has an error.")];
-    remarks.extend(deletion(left_behind));
+    remarks.extend(route.cautions(left_behind));
     let losses = report.findings.iter().filter(|finding| finding.rule == DATA_LOSS.id).map(|loss| &loss.subject);
     if losses.clone().next().is_some() {
         remarks.push(format!("The route does not save the data of {}. Settle `data-loss` first.", series(losses)));
@@ -102,24 +108,16 @@ fn advice(route: &Route, environment: &str, report: &mut Report, left_behind: &B
     remarks
 }
 
-/// The route's later steps are judged without the stacks that its earlier ones drop, and a deploy may leave those standing.
-pub fn deletion(left_behind: &BTreeSet<String>) -> Option<String> {
-    let [has, it] = [["has", "have"], ["it", "them"]].map(|[one, many]| agreeing(left_behind.len(), one, many));
-    (!left_behind.is_empty()).then(|| {
-        format!(
-            "{} {has} left the templates, which deletes no stack. Delete {it} after the deploy that drops {it}, and before \
-             the next.",
-            series(left_behind)
-        )
-    })
+pub fn stand_in(sha: &CommitSha, build: &Snapshot) -> Option<String> {
+    let [own, other] = [sha, &build.sha].map(|sha| quoted(sha.short()));
+    (*sha != build.sha)
+        .then(|| format!("{own} has no build and no sign of a changed template, so {other} stands in for it."))
 }
 
 fn what_runs(environment: &str, Running { deployment, snapshot, .. }: &Running, build: &Snapshot) -> Vec<String> {
     let (name, sha, day) = (quoted(environment), quoted(deployment.sha.short()), deployment.succeeded_at.date_naive());
     let mut remarks = vec![format!("When this was judged, {name} ran {sha}, deployed on {day}.")];
-    if snapshot.sha != deployment.sha {
-        remarks.push(format!("That commit needed no build, so {} stands in for it.", quoted(snapshot.sha.short())));
-    }
+    remarks.extend(stand_in(&deployment.sha, snapshot));
     let mut new: BTreeSet<_> = build.artifacts.iter().map(|artifact| &artifact.name).collect();
     new.retain(|name| snapshot.artifacts.iter().all(|artifact| artifact.name != **name));
     if !new.is_empty() {

@@ -14,7 +14,7 @@ use crate::analysis::report::{Finding, Message, Report, Severity};
 use crate::analysis::text::{digest, quoted};
 use crate::service::jobs::audience::Audience;
 use crate::service::jobs::branch;
-use crate::service::jobs::environment::{self, ANY_ENVIRONMENT_LAGS, Judge, Trip, environment_moves, errors};
+use crate::service::jobs::environment::{ANY_ENVIRONMENT_LAGS, Judge, Trip, environment_moves, errors};
 use crate::service::jobs::sides::{self, Head};
 use crate::service::store::snapshots::Snapshot;
 use crate::service::store::waivers::StoredWaiver;
@@ -105,11 +105,11 @@ impl Lag<'_> {
         let trip =
             Trip { head, content: self.content.to_owned(), last_build: base, direct: &direct.report, own_errors };
         let name = &environment.name;
-        let fix = match trip.route(&mut judge).await?.advice(name) {
-            Some(advice) => {
-                let deletion = environment::deletion(&direct.left_behind).map(|sentence| format!(" {sentence}"));
-                format!("{advice} This change can follow.{}", deletion.unwrap_or_default())
-            }
+        let route = trip.route(&mut judge).await?;
+        let fix = match route.advice(name) {
+            Some(advice) => [vec![advice, "This change can follow.".to_owned()], route.cautions(&direct.left_behind)]
+                .concat()
+                .join(" "),
             None => format!(
                 "Bring {} up to the base, {}, before this change goes there. No sequence of built commits was found that \
                  does so safely; the check {} on the base says what stands in the way.",
