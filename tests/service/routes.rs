@@ -119,6 +119,18 @@ fn a_stop_that_is_built_again_with_other_templates_is_proven_again() {
 }
 
 #[test]
+fn the_commits_before_the_tip_are_judged_again_when_the_environment_moves_either_way() {
+    let world = World::new();
+    let (repository, old) = world.live();
+    let (first, second) = (world.land(repository, let_go()), world.land(repository, drop_export()));
+    world.land(repository, unrelated("the tip"));
+    world.deploy(repository, &first);
+    world.expect_deploy(&second, "success", &[]);
+    world.deploy(repository, &old);
+    world.expect_route(&second, &[&first]);
+}
+
+#[test]
 fn a_stop_whose_run_failed_comes_with_a_caution() {
     let world = World::new();
     let (repository, _) = world.live();

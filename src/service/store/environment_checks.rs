@@ -5,6 +5,7 @@ use sqlx::{query, query_as, query_scalar};
 
 use super::connection::Store;
 use crate::service::ids::{CheckRunId, CommitSha, RepositoryId};
+use crate::service::model::Time;
 
 #[derive(Clone, Copy)]
 pub struct EnvironmentCheckKey<'a> {
@@ -49,6 +50,25 @@ impl Store {
         .execute(&self.pool)
         .await?;
         Ok(())
+    }
+
+    /// Returns the newest commits that have a check for the environment and were built at that time or later.
+    pub async fn checked_since(
+        &self,
+        repository: RepositoryId,
+        environment: &str,
+        time: Time,
+        most: i64,
+    ) -> Result<Vec<CommitSha>> {
+        let commits = query_scalar!(
+            r#"SELECT sha AS "sha: CommitSha" FROM environment_checks JOIN snapshots USING (repository_id, sha)
+               WHERE repository_id = $1 AND environment = $2 AND built_at >= $3 GROUP BY sha ORDER BY max(built_at) DESC LIMIT $4"#,
+            repository.0,
+            environment,
+            time,
+            most
+        );
+        Ok(commits.fetch_all(&self.pool).await?)
     }
 
     /// Has the commit's checks judged and written anew by their next jobs, and returns their environments.

@@ -16,6 +16,9 @@ use crate::service::store::environment_checks::EnvironmentCheckKey;
 use crate::service::store::environments::TipVerdict;
 use crate::service::store::snapshots::Snapshot;
 
+/// When an environment moves, this many of the newest commits from there on are judged again.
+const JUDGED_AGAIN: i64 = 10;
+
 /// Asks for the checks that a commit of a branch bears on, now that its runs have been taken in.
 pub async fn announce(scope: &Scope<'_>, branch: &str, sha: &CommitSha, is_built: bool) -> Result<()> {
     let Some(policy) = running::policy(scope).await? else { return Ok(()) };
@@ -110,14 +113,16 @@ impl Checker<'_> {
         let outcome = if verdict.base.is_some() { verdict.title } else { verdict.remarks.join(" ") };
         let tip =
             TipVerdict { sha: &sha, commits_behind, conclusion: verdict.conclusion, outcome: &outcome, route: &route };
-        scope.store.save_tip_verdict(scope.id(), name, &tip).await?;
-        // The check of the commit to deploy next may still ask for one that the environment has got since.
-        match route.into_iter().next() {
-            Some(next) => {
-                scope.store.enqueue(&scope.job(Task::Environment { name: name.clone(), commit: Some(next) })).await
-            }
-            None => Ok(()),
+        // The checks of the commits that may be deployed next still speak of what the environment ran before.
+        let mut stale = Vec::from_iter(route.first().cloned());
+        let has_moved = scope.store.environment(scope.id(), name).await?.is_some_and(|stored| stored.tip_sha.is_none());
+        if has_moved && let Ok(Running { snapshot, .. }) = &running {
+            stale.extend(scope.store.checked_since(scope.id(), name, snapshot.built_at, JUDGED_AGAIN).await?);
         }
+        for commit in stale {
+            scope.store.enqueue(&scope.job(Task::Environment { name: name.clone(), commit: Some(commit) })).await?;
+        }
+        scope.store.save_tip_verdict(scope.id(), name, &tip).await
     }
 
     async fn check(&self, running: &Result<Running, Unknown>, build: &Snapshot) -> Result<Deployability> {
