@@ -1,4 +1,5 @@
-//! The App under load: its memory, small reviews beside large ones, the cost of names and of a lagging environment, and its requests to GitHub.
+//! The App under load: its memory, small reviews beside large ones, the cost of names and of a lagging environment, and
+//! its requests to GitHub.
 //!
 //! `cargo bench --bench service` prints the figures of `docs/operating.md`. It reads memory from Linux's `/proc`.
 

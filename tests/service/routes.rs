@@ -131,6 +131,20 @@ fn the_commits_before_the_tip_are_judged_again_when_the_environment_moves_either
 }
 
 #[test]
+fn an_environments_name_stays_text() {
+    const NAME: &str = "<img src=x> @all & [a](b)?#%";
+    let world = World::with(&OAUTH);
+    let repository = world.repository("acme/platform", true);
+    let old = world.land(repository, configured(base(), &format!("environments:\n  '{NAME}':\n")));
+    world.report(world.deployment_of(repository, &old, NAME), "success");
+    let (first, second) = (world.land(repository, let_go()), world.land(repository, drop_export()));
+    let check = world.expect_deploy_to(NAME, &second, "failure", &[&format!("Deploy `{}` to `{NAME}`", &first[..7])]);
+    assert!(!check.text().replace(&format!("`{NAME}`"), "").contains("<img"), "{}", check.text());
+    let mut browser = Browser::signed_in(&world, "member", &[repository]);
+    browser.get("/repos/acme/platform/reviews").expect(200, &["&lt;img src=x&gt; @all"]).lacks(&["<img src=x"]);
+}
+
+#[test]
 fn a_stop_whose_run_failed_comes_with_a_caution() {
     let world = World::new();
     let (repository, _) = world.live();

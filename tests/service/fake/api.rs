@@ -188,7 +188,9 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
                 .iter()
                 .rev()
                 .filter(|push| call.wants("ref", &format!("refs/heads/{}", push.0)));
-            call.paged("", 2, pushes.map(|(_, after, at)| json!({ "after": after, "timestamp": at })))
+            // Small pages exercise the paging, but would swell a long history's count of requests.
+            let size = if hub.repositories[&id].pushes.len() > 100 { 100 } else { 2 };
+            call.paged("", size, pushes.map(|(_, after, at)| json!({ "after": after, "timestamp": at })))
         }
         ["branches", name] => ok(json!({ "commit": { "sha": hub.tip(id, name)? } })),
         ["contents", path @ ..] => {
