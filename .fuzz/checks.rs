@@ -43,8 +43,8 @@ pub fn review(bytes: &[u8]) {
     };
     // The head is prepared twice, since stacks that are one object are not compared at all.
     let (Ok(base), Ok(head), Ok(copy)) = (side(0), side(1), side(1)) else { return };
-    let bases = [Base::new("base", Some(&base)), Base::new("itself", Some(&copy))];
-    if let Ok(report) = &compare(&head, bases, &Context::default())[1].report {
-        assert_eq!(report.findings.first().map(|finding| &finding.message), None);
+    let against = |side| compare(&head, &Base { side: Some(side), ..Base::default() }, &Context::default());
+    if let [_, Ok(itself)] = [&base, &copy].map(against) {
+        assert_eq!(itself.report.findings.first().map(|finding| &finding.message), None);
     }
 }
