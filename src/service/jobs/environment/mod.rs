@@ -1,6 +1,7 @@
 //! Judges commits against what each environment of the config runs.
 //!
-//! - `running` learns an environment's commit from its `deployments`, and finds that commit's `templates` or a `stand_in`.
+//! - `running` learns an environment's commit from its `deployments`, and finds that commit's `templates`: those that it
+//!   `uploaded`, or a `stand_in`.
 //! - `judge` compares any two builds as a deploy to the environment. `route` has `search` choose among the `builds` between.
 //! - `verdict` words the outcome, for a commit's `check` and for the `gate`.
 
@@ -15,6 +16,7 @@ mod search;
 mod stand_in;
 mod templates;
 mod unknown;
+mod uploaded;
 mod verdict;
 
 pub use check::{announce, check};

@@ -8,7 +8,7 @@ use chrono::Utc;
 use super::builds::{self, Between, Build};
 use super::judge::{Fault, Judge, errors};
 use super::search::{Search, Way};
-use super::templates;
+use super::uploaded;
 use crate::analysis::report::catalogue::{DATA_LOSS, IMPORT_UNRESOLVED};
 use crate::analysis::report::{Finding, Report, Severity};
 use crate::analysis::text::{agreeing, digest, quoted, series};
@@ -194,7 +194,7 @@ impl Builds<'_, '_> {
             let fetch = async {
                 self.fetched += 1;
                 let own = snapshot::own_runs(scope, branch, sha, RunEvent::Push).await?;
-                templates::fetch(scope, branch, sha, &own).await.map(drop)
+                uploaded::fetch(scope, branch, sha, &own).await.map(drop)
             };
             // Once is enough: templates that come later come with a webhook.
             scope.cached(format!("fetched {branch} {sha}"), fetch).await?;

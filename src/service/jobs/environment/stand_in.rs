@@ -4,8 +4,8 @@
 use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
-use super::templates::fetch;
 use super::unknown::Missing;
+use super::uploaded;
 use crate::service::github::repos::Changes;
 use crate::service::ids::CommitSha;
 use crate::service::jobs::scope::Scope;
@@ -68,7 +68,7 @@ async fn last_build(
     for Run { head_sha: earlier, .. } in &runs {
         if fetched < ANCESTORS_FETCHED && (history.contains(earlier) || branch::descends(scope, sha, earlier).await?) {
             let own = snapshot::own_runs(scope, branch, earlier, RunEvent::Push).await?;
-            if let Some(found) = fetch(scope, branch, earlier, &own).await? {
+            if let Some(found) = uploaded::fetch(scope, branch, earlier, &own).await? {
                 return Ok(found);
             }
             fetched += 1;
