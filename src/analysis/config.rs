@@ -187,7 +187,7 @@ fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>
 }
 
 /// What the config makes of a finding.
-pub enum Ruling {
+enum Ruling {
     Stands(Severity),
     Suppressed(Waiver),
 }
@@ -264,7 +264,18 @@ impl Config {
         self.environments.iter().find(|environment| environment.name.eq_ignore_ascii_case(name))
     }
 
-    pub fn rule_on(&self, finding: &Finding, today: NaiveDate) -> Ruling {
+    /// Gives the finding the severity or the waiver that the config has for it. One that stands may still have a reviewer's.
+    pub fn rule_on(&self, finding: &mut Finding, today: NaiveDate, waiver_for: impl Fn(&Finding) -> Option<Waiver>) {
+        match self.ruling(finding, today) {
+            Ruling::Suppressed(waiver) => finding.waiver = Some(waiver),
+            Ruling::Stands(severity) => {
+                finding.severity = severity;
+                finding.waiver = waiver_for(finding);
+            }
+        }
+    }
+
+    fn ruling(&self, finding: &Finding, today: NaiveDate) -> Ruling {
         let matches = |glob: &Option<Glob>, text: &str| glob.as_ref().is_none_or(|glob| glob.0.matches(text));
         let ignored = self.ignore.iter().find(|ignore| {
             ignore.rule.0 == finding.rule

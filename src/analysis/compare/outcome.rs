@@ -11,7 +11,7 @@ use super::finding::{Introduced, explain, finding};
 use super::planning::{Planned, plan};
 use super::ranking::ranked;
 use crate::analysis::budget::Budgeted;
-use crate::analysis::config::{Config, Ruling};
+use crate::analysis::config::Config;
 use crate::analysis::deploy::Deploy;
 use crate::analysis::plan::{self, Fixes, Plan};
 use crate::analysis::report::{Finding, Graph, GraphNode, NamesByEnds, Report, Severity};
@@ -79,13 +79,7 @@ pub(super) fn report(
 /// The draft's finding, with the severity or the waiver that the config and the reviewers give it.
 fn ruled(draft: &Draft, config: &Config, context: &Context<'_>) -> Finding {
     let mut finding = finding(draft);
-    match config.rule_on(&finding, context.today) {
-        Ruling::Suppressed(waiver) => finding.waiver = Some(waiver),
-        Ruling::Stands(severity) => {
-            finding.severity = severity;
-            finding.waiver = (context.waiver_for)(&finding);
-        }
-    }
+    config.rule_on(&mut finding, context.today, context.waiver_for);
     finding
 }
 

@@ -12,6 +12,10 @@ use crate::service::model::Conclusion;
 
 pub const NAME: &str = "stackseam";
 
+pub fn environment_check_name(environment: &str) -> String {
+    format!("{NAME} / {environment}")
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(tag = "status", content = "conclusion", rename_all = "snake_case")]
 pub enum CheckStatus {

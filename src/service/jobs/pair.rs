@@ -12,7 +12,7 @@ use crate::analysis::outside::Outside;
 use crate::analysis::report::Finding;
 use crate::analysis::{self, Base, Comparison, Context, InputError, Inventory};
 use crate::service::store::snapshots::Snapshot;
-use crate::service::store::waivers::StoredWaiver;
+use crate::service::store::waivers::{StoredWaiver, waiver_for};
 
 pub struct Pair {
     pub head: PreparedSide,
@@ -48,7 +48,7 @@ impl Pair {
     ) -> Result<(Result<Comparison, InputError>, Inventory)> {
         let (PreparedSide { side: head, inventory }, base) = (self.head, self.base.map(|base| base.side));
         let compare = move || {
-            let waiver_for = |found: &Finding| waivers.iter().find(|one| one.covers(found)).map(StoredWaiver::shown);
+            let waiver_for = |found: &Finding| waiver_for(&waivers, found);
             let (today, wants_footprint) = (Utc::now().date_naive(), environment.is_none());
             let context = Context { today, waiver_for: &waiver_for, checkout: None, wants_footprint };
             analysis::compare(

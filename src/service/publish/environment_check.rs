@@ -7,7 +7,7 @@ use super::publisher::Publisher;
 use super::verdict::Verdict;
 use crate::analysis::text::{digest, shortened};
 use crate::service::github;
-use crate::service::github::checks::{CheckName, CheckRun, CheckStatus, NAME, Output};
+use crate::service::github::checks::{CheckName, CheckRun, CheckStatus, Output, environment_check_name};
 use crate::service::ids::CheckRunId;
 use crate::service::store::environment_checks::{EnvironmentCheck, EnvironmentCheckKey};
 
@@ -34,7 +34,7 @@ impl Publisher<'_> {
                 output: Output { title: shortened(&verdict.title, LONGEST_TITLE), summary, text, ..Output::default() },
                 actions: Vec::new(),
             };
-            let name = CheckName { name: &format!("{NAME} / {}", key.environment), external_id: "environment" };
+            let name = CheckName { name: &environment_check_name(key.environment), external_id: "environment" };
             let updated = match check_run_id {
                 Some(id) => Some(self.api.update_check(id, &run).await),
                 None => None,

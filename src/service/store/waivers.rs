@@ -22,7 +22,7 @@ pub struct StoredWaiver {
 
 impl StoredWaiver {
     /// Whether this is the accepted finding, and it is no graver and reaches no more stacks than it did then.
-    pub fn covers(&self, finding: &Finding) -> bool {
+    fn covers(&self, finding: &Finding) -> bool {
         finding.fingerprint == self.fingerprint
             && finding.severity <= self.severity
             && finding.consumers.iter().all(|stack| self.accepts(stack))
@@ -40,9 +40,13 @@ impl StoredWaiver {
             .any(|origin| self.consumers.contains(&label(&StackRef { name: stack.name.clone(), origin })))
     }
 
-    pub fn shown(&self) -> Waiver {
+    fn shown(&self) -> Waiver {
         Waiver::Accepted { login: self.login.clone(), date: self.created_at.date_naive(), reason: self.reason.clone() }
     }
+}
+
+pub fn waiver_for(waivers: &[StoredWaiver], finding: &Finding) -> Option<Waiver> {
+    waivers.iter().find(|waiver| waiver.covers(finding)).map(StoredWaiver::shown)
 }
 
 /// `waivers.consumers` holds this for each stack. Stored waivers lapse if it changes, so it does not borrow the words

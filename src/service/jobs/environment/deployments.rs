@@ -16,8 +16,14 @@ use crate::service::model::{Deployment, Time};
 /// GitHub's times are whole seconds, so a deployment that has just changed may change again under the same time.
 const SETTLED_AFTER: TimeDelta = TimeDelta::minutes(1);
 
-/// A deployment that counts, and the branch that its commit is from.
-pub type Counted = (Deployment, String);
+/// A deployment that counts.
+pub struct Counted {
+    pub deployment: Deployment,
+    /// Its commit is from this branch.
+    pub branch: String,
+    /// The newest deployment is of another commit, and does not count.
+    pub is_overtaken: bool,
+}
 
 /// Returns the branches that the environment's commits come from. A glob stands for those that have been built.
 pub async fn branches(scope: &Scope<'_>, environment: &DeploymentEnvironment) -> Result<Vec<String>> {
@@ -53,9 +59,11 @@ pub async fn source(scope: &Scope<'_>, branches: &[String], sha: &CommitSha, tim
 }
 
 async fn newest_stored(scope: &Scope<'_>, name: &str, branches: &[String]) -> Result<Option<Counted>> {
-    for deployment in scope.store.deployments(scope.id(), name).await? {
+    let stored = scope.store.deployments(scope.id(), name).await?;
+    for deployment in &stored {
         if let Some(branch) = source(scope, branches, &deployment.sha, deployment.succeeded_at).await? {
-            return Ok(Some((deployment, branch)));
+            let is_overtaken = stored[0].sha != deployment.sha;
+            return Ok(Some(Counted { deployment: deployment.clone(), branch, is_overtaken }));
         }
     }
     Ok(None)
@@ -64,13 +72,13 @@ async fn newest_stored(scope: &Scope<'_>, name: &str, branches: &[String]) -> Re
 /// A webhook may be late or lost, so this asks GitHub every time. That is one request unless something has changed.
 pub async fn newest(scope: &Scope<'_>, name: &str, branches: &[String]) -> Result<Option<Counted>> {
     let mut newest = newest_stored(scope, name, branches).await?;
-    let since = newest.as_ref().map(|(deployment, _)| deployment.succeeded_at);
+    let since = newest.as_ref().map(|counted| counted.deployment.succeeded_at);
     let mut listed = list(&scope.api, name, since).await?;
     listed.sort_by_key(|deployment| Reverse((deployment.updated_at, deployment.id)));
     for deployment in listed.iter().filter(|deployment| !deployment.is_of_pull(None)) {
-        match &newest {
-            Some((known, _)) if deployment.updated_at < known.succeeded_at => break,
-            Some((known, _))
+        match newest.as_ref().map(|counted| &counted.deployment) {
+            Some(known) if deployment.updated_at < known.succeeded_at => break,
+            Some(known)
                 if deployment.id == known.id && (deployment.updated_at - known.succeeded_at).num_seconds() == 0 =>
             {
                 continue;

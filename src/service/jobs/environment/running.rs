@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::deployments::Counted;
 use super::unknown::Unknown;
 use super::{builds, deployments, templates};
 use crate::analysis::config::{Config, DeploymentEnvironment};
@@ -27,6 +28,8 @@ pub struct Running {
     /// It is that of the deployment's commit, or of the last commit before it that needed building.
     pub snapshot: Snapshot,
     pub content: String,
+    /// The newest deployment is of another commit, and does not count.
+    pub is_overtaken: bool,
 }
 
 /// Returns the config that names the environments, and that deploys are held to: that of the default branch's newest build.
@@ -56,10 +59,11 @@ pub async fn refresh(scope: &Scope<'_>, environment: &DeploymentEnvironment) -> 
         }
         Err(error) => return Err(error),
         Ok(None) => Err(Unknown::NeverDeployed { branches: branches.clone() }),
-        Ok(Some((deployment, _))) if deployment.in_doubt => Err(Unknown::InDoubt(deployment.sha)),
-        Ok(Some((deployment, branch))) => {
+        Ok(Some(Counted { deployment, .. })) if deployment.in_doubt => Err(Unknown::InDoubt(deployment.sha)),
+        Ok(Some(counted)) => {
+            let deployment = &counted.deployment;
             (moved.sha, moved.deployed_at) = (Some(deployment.sha.clone()), Some(deployment.succeeded_at));
-            with_templates(scope, deployment, &branch, stored.as_ref()).await?
+            with_templates(scope, counted, stored.as_ref()).await?
         }
     };
     if let Ok(Running { snapshot, content, .. }) = &running {
@@ -85,24 +89,23 @@ pub async fn refresh(scope: &Scope<'_>, environment: &DeploymentEnvironment) -> 
 
 async fn with_templates(
     scope: &Scope<'_>,
-    deployment: Deployment,
-    branch: &str,
+    Counted { deployment, branch, is_overtaken }: Counted,
     stored: Option<&StoredEnvironment>,
 ) -> Result<Result<Running, Unknown>> {
     let sha = &deployment.sha;
     // Finding a stand-in costs requests, so one that was found is kept until the commit gets a snapshot of its own.
     let mut known = None;
     if let Some(id) = stored.filter(|stored| stored.sha.as_ref() == Some(sha)).and_then(|stored| stored.snapshot_id) {
-        known = scope.store.snapshot(scope.id(), branch, sha).await?.or(scope.store.snapshot_by_id(id).await?);
+        known = scope.store.snapshot(scope.id(), &branch, sha).await?.or(scope.store.snapshot_by_id(id).await?);
     }
     let snapshot = match known {
         Some(snapshot) => snapshot,
-        None => match templates::at(scope, branch, sha, deployment.succeeded_at, None).await? {
+        None => match templates::at(scope, &branch, sha, deployment.succeeded_at, None).await? {
             Ok(snapshot) => snapshot,
             Err(missing) => return Ok(Err(Unknown::NoTemplates(deployment.sha, missing))),
         },
     };
-    Ok(Ok(Running { content: scope.store.content(&snapshot).await?, deployment, snapshot }))
+    Ok(Ok(Running { content: scope.store.content(&snapshot).await?, deployment, snapshot, is_overtaken }))
 }
 
 async fn has_caught_up(scope: &Scope<'_>, running: Option<&Running>) -> Result<bool> {

@@ -70,12 +70,6 @@ pub async fn judge(
         report.languages_mut().for_each(|written_in| *written_in = language);
     }
     remarks.extend(what_runs(&environment.name, running, build));
-    let newest = scope.store.deployments(scope.id(), &environment.name).await?.into_iter().next();
-    if newest.is_some_and(|newest| newest.sha != running.deployment.sha) {
-        remarks.push(
-            "A later deployment does not count: its commit was on none of the environment's `branches`.".to_owned(),
-        );
-    }
 
     let has_no_stacks = report.stacks == 0 && report.findings.is_empty();
     let mut verdict = Verdict::compared(running.deployment.sha.clone(), remarks, report);
@@ -114,7 +108,8 @@ pub fn stand_in(sha: &CommitSha, build: &Snapshot) -> Option<String> {
         .then(|| format!("{own} has no build and no sign of a changed template, so {other} stands in for it."))
 }
 
-fn what_runs(environment: &str, Running { deployment, snapshot, .. }: &Running, build: &Snapshot) -> Vec<String> {
+fn what_runs(environment: &str, running: &Running, build: &Snapshot) -> Vec<String> {
+    let Running { deployment, snapshot, .. } = running;
     let (name, sha, day) = (quoted(environment), quoted(deployment.sha.short()), deployment.succeeded_at.date_naive());
     let mut remarks = vec![format!("When this was judged, {name} ran {sha}, deployed on {day}.")];
     remarks.extend(stand_in(&deployment.sha, snapshot));
@@ -127,6 +122,11 @@ fn what_runs(environment: &str, Running { deployment, snapshot, .. }: &Running, 
     if !carried.is_empty() {
         remarks
             .push(format!("This commit's runs did not upload {}, so an earlier build's stands in.", series(carried)));
+    }
+    if running.is_overtaken {
+        remarks.push(
+            "A later deployment does not count: its commit was on none of the environment's `branches`.".to_owned(),
+        );
     }
     remarks
 }

@@ -8,16 +8,17 @@ use chrono::Utc;
 use super::compare::Comparison;
 use super::context::ReviewContext;
 use super::remarks::Remark;
-use crate::analysis::config::{DeploymentEnvironment, Ruling};
+use crate::analysis::config::DeploymentEnvironment;
 use crate::analysis::report::catalogue::ENVIRONMENT_BEHIND;
 use crate::analysis::report::{Finding, Message, Report, Severity};
 use crate::analysis::text::{digest, quoted};
+use crate::service::github::checks::environment_check_name;
 use crate::service::jobs::audience::Audience;
 use crate::service::jobs::branch;
 use crate::service::jobs::environment::{ANY_ENVIRONMENT_LAGS, Judge, Trip, environment_moves, errors};
 use crate::service::jobs::sides::{self, Head};
 use crate::service::store::snapshots::Snapshot;
-use crate::service::store::waivers::StoredWaiver;
+use crate::service::store::waivers::{StoredWaiver, waiver_for};
 
 /// Adds a warning for each error that the head adds to a deploy to an environment that lags behind `base`.
 pub async fn warn(
@@ -115,7 +116,7 @@ impl Lag<'_> {
                  does so safely; the check {} on the base says what stands in the way.",
                 quoted(name),
                 quoted(base.sha.short()),
-                quoted(format!("stackseam / {name}"))
+                quoted(environment_check_name(name))
             ),
         };
         let is_added = |finding: &Finding| finding.severity == Severity::Error && added.contains(&finding.into());
@@ -141,13 +142,7 @@ fn warning(error: Finding, environment: &str, fix: &str) -> Finding {
 /// The config and the pull request's waivers rule on these warnings as on any finding.
 fn add(warnings: Vec<Finding>, head: &Head, waivers: &[StoredWaiver], report: &mut Report) {
     for mut warning in warnings {
-        match head.config.rule_on(&warning, Utc::now().date_naive()) {
-            Ruling::Suppressed(waiver) => warning.waiver = Some(waiver),
-            Ruling::Stands(severity) => {
-                warning.severity = severity;
-                warning.waiver = waivers.iter().find(|waiver| waiver.covers(&warning)).map(StoredWaiver::shown);
-            }
-        }
+        head.config.rule_on(&mut warning, Utc::now().date_naive(), |finding| waiver_for(waivers, finding));
         if warning.waiver.is_some() { report.suppressed.push(warning) } else { report.findings.push(warning) }
     }
     report.findings.sort_by_key(|finding| Reverse(finding.severity));

@@ -6,6 +6,7 @@ use std::fmt;
 use crate::analysis::InputError;
 use crate::analysis::files::COMMIT_FILE;
 use crate::analysis::text::{quoted, series, shortened};
+use crate::service::github::checks::environment_check_name;
 use crate::service::ids::{CommitSha, PullNumber};
 use crate::service::jobs::pair::Unreadable;
 use crate::service::jobs::snapshot::NoTemplates;
@@ -168,7 +169,7 @@ impl fmt::Display for Remark {
                 "Whether this can be deployed to {} is unchecked, since the templates that run there cannot be read. The \
                  check {} on the target branch has the cause.",
                 quoted(name),
-                quoted(format!("stackseam / {name}"))
+                quoted(environment_check_name(name))
             ),
             Self::SiblingIsWorse(number) => {
                 let pull = quoted(format!("#{number}"));
