@@ -1,14 +1,18 @@
-//! The App under load: its memory, small reviews beside large ones, the cost of names and of a lagging environment, and
-//! its requests to GitHub.
+//! The App under load: its memory, small reviews beside large ones, the cost of names and of a lagging environment, its
+//! requests to GitHub, and its pages.
 //!
 //! `cargo bench --bench service` prints the figures of `docs/operating.md`. It reads memory from Linux's `/proc`.
 
 #![allow(dead_code, reason = "the benchmark uses a part of the tests' fake GitHub")]
 
+#[path = "../tests/service/browser.rs"]
+mod browser;
 #[path = "../tests/service/deploying.rs"]
 mod deploying;
 #[path = "../tests/service/fake/mod.rs"]
 mod fake;
+#[path = "service/pages.rs"]
+mod pages;
 #[path = "../tests/service/server.rs"]
 mod server;
 #[path = "../tests/service/templates.rs"]
@@ -27,7 +31,8 @@ use world::{SYNTH, World};
 const QUIET: (&str, &str) = ("STACKSEAM_LOG", "info");
 
 fn main() {
-    let measures: [(&str, fn()); 4] = [("requests", requests), ("lag", lag), ("names", names), ("memory", memory)];
+    let measures: [(&str, fn()); 5] =
+        [("pages", pages::measure), ("requests", requests), ("lag", lag), ("names", names), ("memory", memory)];
     let chosen: Vec<String> = std::env::args().filter(|word| measures.iter().any(|(name, _)| name == word)).collect();
     for (name, measure) in measures {
         if chosen.is_empty() || chosen.iter().any(|word| word == name) {

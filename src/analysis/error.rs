@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use super::excerpt::Excerpt;
 use super::limits;
 use super::text::{printable, quoted};
 
@@ -11,6 +12,8 @@ pub struct InputError {
     file: String,
     line: Option<usize>,
     cause: Cause,
+    /// The lines around `line`. A deploy tool's file has none, since its values may be secrets.
+    pub excerpt: Option<Box<Excerpt>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,12 +21,28 @@ enum Cause {
     NoTemplates,
     /// The files of a side are too large together.
     OverTotal(String),
+    /// The file is not valid JSON or YAML.
+    Syntax(String),
     Described(String),
 }
 
 impl InputError {
+    fn of(file: String, cause: Cause) -> Self {
+        Self { file, line: None, cause, excerpt: None }
+    }
+
     pub fn new(file: impl Into<String>, cause: impl fmt::Display) -> Self {
-        Self { file: file.into(), line: None, cause: Cause::Described(cause.to_string()) }
+        Self::of(file.into(), Cause::Described(cause.to_string()))
+    }
+
+    /// `language` is JSON or YAML, and `detail` is in the parser's own words.
+    pub fn syntax(file: &str, language: &str, detail: impl fmt::Display) -> Self {
+        Self::of(file.to_owned(), Cause::Syntax(format!("not valid {language}: {detail}")))
+    }
+
+    #[cfg(feature = "service")]
+    pub fn is_about_syntax(&self) -> bool {
+        matches!(self.cause, Cause::Syntax(_))
     }
 
     pub fn too_large(file: &str, limit: u64) -> Self {
@@ -34,7 +53,7 @@ impl InputError {
     pub fn over_total(artifact: &str, last: &str) -> Self {
         let (last, limit) = (quoted(last), limits::mebibytes(limits::SIDE_BYTES));
         let cause = format!("with {last}, the JSON and YAML files add up to more than {limit}, which is the limit");
-        Self { file: artifact.to_owned(), line: None, cause: Cause::OverTotal(cause) }
+        Self::of(artifact.to_owned(), Cause::OverTotal(cause))
     }
 
     #[cfg(feature = "service")]
@@ -47,7 +66,7 @@ impl InputError {
     }
 
     pub fn no_templates(artifacts: String) -> Self {
-        Self { file: artifacts, line: None, cause: Cause::NoTemplates }
+        Self::of(artifacts, Cause::NoTemplates)
     }
 
     #[cfg(feature = "service")]
@@ -58,8 +77,14 @@ impl InputError {
     pub fn cause(&self) -> &str {
         match &self.cause {
             Cause::NoTemplates => "it holds no CloudFormation template and no CDK stack",
-            Cause::OverTotal(cause) | Cause::Described(cause) => cause,
+            Cause::OverTotal(cause) | Cause::Syntax(cause) | Cause::Described(cause) => cause,
         }
+    }
+
+    /// The file's path, after the name of its artifact.
+    #[cfg(feature = "service")]
+    pub fn file(&self) -> &str {
+        &self.file
     }
 
     pub fn line(&self) -> Option<usize> {

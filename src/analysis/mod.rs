@@ -10,6 +10,7 @@ pub mod config;
 mod deploy;
 mod error;
 mod eval;
+mod excerpt;
 pub mod files;
 mod inventory;
 pub mod language;
@@ -24,6 +25,8 @@ mod seams;
 mod side;
 pub mod template;
 pub mod text;
+#[cfg(feature = "service")]
+pub mod timeline;
 
 pub use compare::{Base, Context, compare};
 #[cfg(feature = "service")]

@@ -32,6 +32,8 @@ pub struct Link {
     pub stack: String,
     /// An export's value, written as in `Fn::Sub`. For a key, the type that it is written or read as.
     pub value: Option<String>,
+    /// For an export, the name under which a `Read` gets the same output.
+    pub output: Option<String>,
     /// The name has no unknown part, and no undecided condition guards the link.
     pub certain: bool,
 }

@@ -6,6 +6,8 @@ mod doctor;
 mod format;
 mod output;
 mod replay;
+#[cfg(feature = "service")]
+mod setup;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -58,6 +60,10 @@ enum Command {
     #[cfg(feature = "service")]
     #[command(after_help = "Exit status: 0 no fault, 1 at least one.")]
     Doctor,
+    /// Correct the App's address or owner and keep its history, with the same environment as `serve`
+    #[cfg(feature = "service")]
+    #[command(subcommand)]
+    Setup(setup::Correction),
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -102,6 +108,8 @@ fn execute(command: Command) -> anyhow::Result<ExitCode> {
         Command::Serve => crate::service::serve()?,
         #[cfg(feature = "service")]
         Command::Doctor => return doctor::run(),
+        #[cfg(feature = "service")]
+        Command::Setup(correction) => setup::run(&correction)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -9,7 +9,7 @@ use super::github::app::{Delivery, Installation, Permissions, Profile};
 use super::github::site::Site;
 use super::github::{self, GitHub};
 use super::metrics::Metrics;
-use super::postgres::{ClusterState, Database};
+use super::postgres;
 use super::registration::{Deployments, EVENTS, PERMISSIONS, Permission, Registration};
 use super::settings::Settings;
 use super::store::queue::Backlog;
@@ -19,6 +19,8 @@ use crate::analysis::text::counted;
 const DELIVERIES: usize = 100;
 /// A job that has been due for longer than this has no instance to run it.
 const LONGEST_WAIT_SECONDS: i64 = 600;
+
+const MOVE: &str = "Unless a relay stands between, run `stackseam setup address` with the right address.";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Grade {
@@ -89,23 +91,16 @@ pub fn examine() -> Result<Vec<Diagnosis>> {
 }
 
 async fn check_database(report: &mut DoctorReport, settings: &mut Settings) -> Result<()> {
-    let private = settings.database_url.is_none().then(|| ClusterState::of(settings)).transpose()?;
-    if private == Some(ClusterState::Absent) {
+    if postgres::visit(settings, async |settings, store| check_contents(report, settings, store).await).await?.is_none()
+    {
         let seen = format!("DATABASE_URL is unset, and {} holds no private Postgres", settings.data_dir.display());
         report.warn(
             "database",
             seen,
             "`stackseam serve` makes one. If it has run, give this command the same environment.",
         );
-        return Ok(());
     }
-    let database = Database::open(settings).await?;
-    let outcome =
-        async { check_contents(report, settings, &Store::without_migrating(database.options()).await?).await }.await;
-    if private == Some(ClusterState::Stopped) {
-        database.close().await;
-    }
-    outcome
+    Ok(())
 }
 
 async fn check_contents(report: &mut DoctorReport, settings: &mut Settings, store: &Store) -> Result<()> {
@@ -184,7 +179,7 @@ async fn check_app(report: &mut DoctorReport, settings: &Settings) -> Result<()>
             }
             // A relay may stand between; the deliveries tell whether it works.
             Some(hook) if wanted.is_some_and(|wanted| wanted != hook.url) => {
-                report.warn("webhook", format!("it goes to {}, not to the public address", hook.url), remedy);
+                report.warn("webhook", format!("it goes to {}, not to the public address", hook.url), MOVE);
             }
             Some(hook) => report.ok("webhook", format!("it goes to {}", hook.url)),
         }

@@ -29,6 +29,8 @@ pub enum Task {
     Baseline { branch: String, sha: CommitSha },
     /// Rebuilds the repository's rows in the index from its stored templates.
     Reindex,
+    /// Compares the default branch's snapshots that the timeline does not show yet.
+    Timeline,
     /// Finds the pull requests of a run that names none.
     Locate { owner: String, branch: String, sha: CommitSha },
     /// Brings a check up to date.
@@ -95,6 +97,7 @@ impl Job {
                 Task::Survey => "survey",
                 Task::Baseline { .. } => "baseline",
                 Task::Reindex => "reindex",
+                Task::Timeline => "timeline",
                 Task::Locate { .. } => "locate",
                 Task::Review(_) => "review",
                 Task::Abandon { .. } => "abandon",
@@ -121,7 +124,7 @@ impl Task {
         match self {
             Self::Review(subject) | Self::Abandon { subject, .. } => subject.pull(),
             Self::Waive { pull, .. } => Some(*pull),
-            Self::Survey | Self::Baseline { .. } | Self::Reindex | Self::Locate { .. } => None,
+            Self::Survey | Self::Baseline { .. } | Self::Reindex | Self::Timeline | Self::Locate { .. } => None,
             Self::Environment { .. } | Self::Gate(_) => None,
         }
     }
@@ -140,6 +143,7 @@ mod tests {
             (Task::Survey, r#""survey""#),
             (Task::Baseline { branch: "main".into(), sha: sha() }, r#"{"baseline":{"branch":"main","sha":"abc"}}"#),
             (Task::Reindex, r#""reindex""#),
+            (Task::Timeline, r#""timeline""#),
             (
                 Task::Locate { owner: "ann".into(), branch: "fix".into(), sha: sha() },
                 r#"{"locate":{"owner":"ann","branch":"fix","sha":"abc"}}"#,

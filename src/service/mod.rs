@@ -2,6 +2,8 @@
 //!
 //! `docs/service.md` follows a job through these modules.
 
+mod address;
+pub mod amend;
 mod app;
 pub mod doctor;
 mod github;

@@ -22,6 +22,8 @@ pub struct Pull {
     pub title: String,
     pub author: String,
     pub open: bool,
+    /// An open one has none, and nor has a row that an older release closed until it is looked at again.
+    pub merged: Option<bool>,
     pub head_sha: CommitSha,
     pub head_branch: String,
     /// GitHub gives none once the fork is deleted.
@@ -30,7 +32,7 @@ pub struct Pull {
     /// GitHub tells of a change of target only in the event, so the store remembers this and `retargeted_at`.
     pub former_base_branch: Option<String>,
     pub retargeted_at: Option<Time>,
-    /// A row that an older release stored has none until the pull request is looked at again.
+    /// As with `merged`, an older release stored none.
     pub opened_at: Option<Time>,
     /// The head was pushed then, or the pull request opened with it. Only a webhook tells this.
     pub merge_renewed_at: Option<Time>,
@@ -105,7 +107,7 @@ impl Conclusion {
     }
 }
 
-/// What has become of a finding in its pull request.
+/// What has become of a finding. Only the first three are stored, and `outcome_of` in the schema derives the others.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, sqlx::Type)]
 #[serde(rename_all = "lowercase")]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
@@ -114,6 +116,12 @@ pub enum FindingState {
     Fixed,
     /// A person or the config has accepted it.
     Waived,
+    /// Its pull request was merged with it.
+    Merged,
+    /// Its pull request was closed without a merge.
+    Closed,
+    /// Its pull request is no longer open, and GitHub has not told whether it was merged.
+    Ended,
 }
 
 impl FindingState {
@@ -122,28 +130,18 @@ impl FindingState {
             Self::Open => "open",
             Self::Fixed => "fixed",
             Self::Waived => "waived",
+            Self::Merged => "merged",
+            Self::Closed => "closed",
+            Self::Ended => "ended",
         }
     }
 }
 
-/// What a commit of the default branch did to an export.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::Type)]
+/// What makes a repository's templates, where one of its files tells.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "lowercase")]
-pub enum ExportChange {
-    Added,
-    Renamed,
-    /// It kept its name and got another value.
-    Changed,
-    Removed,
-}
-
-impl ExportChange {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Added => "added",
-            Self::Renamed => "renamed",
-            Self::Changed => "changed",
-            Self::Removed => "removed",
-        }
-    }
+pub enum BuildTool {
+    Cdk,
+    Serverless,
+    Sam,
 }

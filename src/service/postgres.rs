@@ -12,6 +12,7 @@ use sqlx::postgres::PgConnectOptions;
 use tokio::process::Command;
 
 use super::settings::Settings;
+use super::store::Store;
 
 const ROLE: &str = "stackseam";
 /// The shortest limit on a Unix socket's path, less the socket's own name.
@@ -65,16 +66,33 @@ impl Database {
     }
 }
 
-/// The state of the private Postgres, for a process that must leave it as it is.
+/// Lends the store to a command that runs beside the service or without it. It migrates nothing, and leaves a private
+/// Postgres running or stopped as it was. Returns `None` if that has never been made.
+pub async fn visit<T>(
+    settings: &mut Settings,
+    work: impl AsyncFnOnce(&mut Settings, &Store) -> Result<T>,
+) -> Result<Option<T>> {
+    let private = settings.database_url.is_none().then(|| ClusterState::of(settings)).transpose()?;
+    if private == Some(ClusterState::Absent) {
+        return Ok(None);
+    }
+    let database = Database::open(settings).await?;
+    let outcome = async { work(settings, &Store::without_migrating(database.options()).await?).await }.await;
+    if private == Some(ClusterState::Stopped) {
+        database.close().await;
+    }
+    outcome.map(Some)
+}
+
 #[derive(PartialEq, Eq)]
-pub enum ClusterState {
+enum ClusterState {
     Absent,
     Stopped,
     Running,
 }
 
 impl ClusterState {
-    pub fn of(settings: &Settings) -> Result<Self> {
+    fn of(settings: &Settings) -> Result<Self> {
         let home = settings.data_dir.join("postgres");
         let exists = fs::exists(home.join("data")).with_context(|| format!("cannot look into {}", home.display()))?;
         let answers = std::os::unix::net::UnixStream::connect(home.join(".s.PGSQL.5432")).is_ok();

@@ -10,6 +10,7 @@ use jsonwebtoken::EncodingKey;
 use secrecy::SecretString;
 use url::Url;
 
+use super::address;
 use crate::analysis::limits;
 
 const SHORTEST_ENCRYPTION_KEY: usize = 32;
@@ -59,7 +60,7 @@ impl Settings {
             oauth: OAuthClient::from_env()?,
             encryption_key: encryption_key()?,
             api_url: web_address("GITHUB_API_URL")?.unwrap_or_else(|| "https://api.github.com".to_owned()),
-            public_url: web_address("STACKSEAM_PUBLIC_URL")?,
+            public_url: public_url()?,
             listen: variable("STACKSEAM_LISTEN").unwrap_or_else(|| "127.0.0.1:3000".to_owned()),
             metrics_token: variable("STACKSEAM_METRICS_TOKEN").map(Into::into),
             log_level: parsed("STACKSEAM_LOG")?.unwrap_or(tracing::Level::INFO),
@@ -146,6 +147,13 @@ fn positive<T: FromStr<Err: Display> + Default + PartialOrd>(name: &str, default
     let value = parsed(name)?.unwrap_or(default);
     ensure!(value > T::default(), "{name} must be at least 1");
     Ok(value)
+}
+
+fn public_url() -> Result<Option<String>> {
+    let parse = |text: String| {
+        address::parse(&text).map_err(|fault| anyhow!("STACKSEAM_PUBLIC_URL {}", fault.replace('`', "")))
+    };
+    variable("STACKSEAM_PUBLIC_URL").map(parse).transpose()
 }
 
 fn web_address(name: &str) -> Result<Option<String>> {

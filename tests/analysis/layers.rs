@@ -18,6 +18,7 @@ const ORDERS: [(&str, &[&str]); 3] = [
             "limits",
             "text",
             "budget",
+            "excerpt",
             "error",
             "report",
             "template",
@@ -36,6 +37,7 @@ const ORDERS: [(&str, &[&str]); 3] = [
             "side",
             "inventory",
             "compare",
+            "timeline",
         ],
     ),
     (
@@ -45,6 +47,7 @@ const ORDERS: [(&str, &[&str]); 3] = [
             "model",
             "run",
             "job",
+            "address",
             "settings",
             "secret",
             "metrics",
@@ -60,6 +63,7 @@ const ORDERS: [(&str, &[&str]); 3] = [
             "http",
             "serve",
             "doctor",
+            "amend",
         ],
     ),
 ];

@@ -119,3 +119,8 @@ impl Browser {
         page
     }
 }
+
+/// One field of each of a list's items.
+pub fn column(page: &Value, field: &str) -> Value {
+    page["items"].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+}

@@ -3,7 +3,7 @@
 use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, exporter, importer, placed, project};
 use crate::world::World;
 
-const LINKS: &str = "SELECT links::text FROM links ORDER BY 1";
+const LINKS: &str = "SELECT (repository_id, kind, name, account, region, stack, value, output, certain, taken_by)::text FROM links ORDER BY 1";
 const TIMELINE: &str = "SELECT concat_ws(' ', change, name) FROM export_events ORDER BY id";
 
 #[test]
@@ -33,7 +33,7 @@ fn a_push_onto_an_outdated_index_puts_only_its_own_changes_in_the_timeline() {
     let repository = world.project(project(&["first"], &[]));
     world.server.sql("UPDATE links SET name = 'misread'; UPDATE repositories SET links_version = links_version - 1");
     world.land(repository, project(&["first", "second"], &[]));
-    assert_eq!(world.server.sql(TIMELINE), ["added first", "added second"]);
+    assert_eq!(world.server.sql(TIMELINE), ["added second"]);
     assert_eq!(world.server.sql("SELECT name FROM links ORDER BY 1"), ["first", "second"]);
 }
 
@@ -64,4 +64,15 @@ fn an_outdated_footprint_is_rebuilt_by_one_new_review() {
     let looks = world.requests(&format!("/pulls/{pull}"));
     world.restart(&[]);
     assert_eq!(world.requests(&format!("/pulls/{pull}")), looks);
+}
+
+#[test]
+fn an_outdated_timeline_is_worked_out_again_from_the_stored_templates() {
+    let mut world = World::new();
+    let repository = world.project(project(&["first"], &[]));
+    (1..=12).for_each(|step| drop(world.land(repository, project(&[&format!("name-{step}")], &[]))));
+    let (events, downloads) = (world.server.sql(TIMELINE), world.requests("/zip"));
+    world.server.sql("UPDATE export_events SET name = 'misread'; UPDATE snapshots SET timeline_version = 0");
+    world.restart(&[]);
+    assert_eq!((events.len(), world.server.sql(TIMELINE), world.requests("/zip")), (12, events, downloads));
 }

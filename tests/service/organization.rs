@@ -136,8 +136,9 @@ fn an_exports_timeline_follows_the_default_branch_in_the_order_of_its_pushes() {
     let tagged = world.commit(repository, "side", project(&["tagged"], &[]));
     world.finish(world.run(repository, "push", SYNTH, "main", &tagged));
     world.settle();
-    let timeline = world.server.sql("SELECT concat_ws(' ', change, former_name, name) FROM export_events ORDER BY id");
-    assert_eq!(timeline, ["added first", "renamed first second"]);
+    let timeline =
+        world.server.sql("SELECT concat_ws(' ', change, former_name, name) FROM export_events ORDER BY happened_at");
+    assert_eq!(timeline, ["renamed first overtaken", "renamed overtaken second"]);
     assert_eq!(world.server.sql("SELECT sha FROM snapshots JOIN baselines ON id = snapshot_id"), [renamed]);
 }
 

@@ -1,13 +1,11 @@
 //! What the pages show, and to whom.
 
-use std::process::Command;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use crate::browser::{Browser, OAUTH, PUBLIC_URL};
+use crate::browser::{Browser, OAUTH, PUBLIC_URL, column};
 use crate::fake::MAINTAINER;
-use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, base, case, exporter, importer, placed, project, rename, safe};
-use crate::world::{SYNTH, World, zipped};
+use crate::templates::{CONFIG, NETWORK, SHOP, TOPIC, base, exporter, importer, placed, project, rename, safe};
+use crate::world::World;
 
 const SPARE: &str = "core-SpareArn";
 const HOSTILE: &str = "</title></svg><img src=x onerror=alert(1)>'\"`&;--%_\u{202e}";
@@ -23,7 +21,7 @@ struct Estate {
     review: String,
 }
 
-fn details(world: &World, pull: i64) -> String {
+pub fn details(world: &World, pull: i64) -> String {
     let url = world.check(pull).fields["details_url"].as_str().map(|url| url.replace(PUBLIC_URL, ""));
     url.unwrap()
 }
@@ -45,10 +43,6 @@ fn both_forms(review: &str) -> Vec<String> {
     paths.flat_map(|path| [path.to_owned(), format!("/api{path}")]).collect()
 }
 
-fn column(page: &Value, field: &str) -> Value {
-    page["items"].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
-}
-
 #[test]
 fn a_member_sees_the_review_the_importers_and_the_graph() {
     let Estate { world, network, vault, review } = estate();
@@ -61,7 +55,9 @@ fn a_member_sees_the_review_the_importers_and_the_graph() {
             .any(|policy| policy.starts_with("default-src 'none'") && !policy.contains("unsafe"))
     );
 
-    let exports = browser.json("/api/orgs/acme/exports");
+    let mut exports = browser.json("/api/orgs/acme/exports");
+    let importer = exports["items"][1]["importers"][0].as_object_mut().unwrap();
+    importer.retain(|key, _| ["repository", "stack", "account", "region"].contains(&key.as_str()));
     let till =
         json!({ "repository": "acme/vault", "stack": "prod-till", "account": "111111111111", "region": "eu-west-1" });
     assert_eq!((column(&exports, "name"), column(&exports, "importers")), (json!([SPARE, TOPIC]), json!([[], [till]])));
@@ -205,7 +201,7 @@ fn history_tells_what_was_fixed_and_renamed_a_page_at_a_time() {
     assert_eq!(column(&browser.json(&format!("{findings}?state=fixed")), "pull_number")[0], fixed);
     let path = "/api/orgs/acme/export?name=core-EventsArn";
     let timeline = browser.json(path);
-    assert_eq!(column(&timeline, "change"), json!(["removed", "renamed", "added"]));
+    assert_eq!(column(&timeline, "change"), json!(["removed", "renamed"]));
     assert_eq!((&timeline["items"][0]["sha"], &timeline["items"][1]["sha"]), (&json!(removed), &json!(renamed)));
 
     for list in ["/api/repos/acme/platform/reviews?", &format!("{findings}?"), &format!("{path}&")] {
@@ -241,14 +237,14 @@ fn a_waiver_counts_with_who_gave_it() {
     world.expect(pull, "success", &[]);
     assert_eq!(column(&browser.json(&format!("{findings}?state=waived")), "waived_by"), json!([MAINTAINER]));
     let totals = &browser.json("/api/repos/acme/platform/reviews")["totals"];
-    assert_eq!(*totals, json!({ "caught": 1, "fixed": 0, "waived": 1, "open": 0 }));
+    assert_eq!(["caught", "fixed", "waived", "open"].map(|state| totals[state].as_i64()), [1, 0, 1, 0].map(Some));
     for path in ["/repos/acme/platform/findings", &details(&world, pull)] {
         browser.get(path).expect(200, &[MAINTAINER, "&lt;img src=x"]).lacks(&["<img"]);
     }
 }
 
 /// Stacks, exports, files' lines and a title that all try to be markup. Returns the pages that show them.
-fn hostile(world: &World) -> Vec<String> {
+pub fn hostile(world: &World) -> Vec<String> {
     let name = json!(HOSTILE).to_string();
     let config = format!("stacks:\n  - {{ template: network.yaml, name: {name} }}\n");
     let repository = world.project([project(&[&name], &[&name]), vec![(CONFIG, config)]].concat());
@@ -279,59 +275,6 @@ fn hostile_names_stay_text() {
     }
     browser.get("/orgs/acme/exports").expect(200, &["\\u{202e}"]).lacks(&["\u{202e}"]);
     assert_eq!(browser.json("/api/orgs/acme/exports")["items"][0]["name"], HOSTILE);
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn chromium_signs_in_and_finds_no_markup_in_hostile_names() {
-    // Without a public address, the fake sends the browser back to where the service listens.
-    let world = World::with(&[OAUTH[0], OAUTH[1], ("STACKSEAM_PUBLIC_URL", "")]);
-    for path in hostile(&world) {
-        let profile = tempfile::tempdir().unwrap();
-        let next: String = url::form_urlencoded::byte_serialize(path.as_bytes()).collect();
-        let output = Command::new("chromium")
-            .args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"])
-            .args(["--disable-background-networking", "--disable-component-update", "--enable-logging=stderr"])
-            .args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"))
-            .arg(format!("--user-data-dir={}", profile.path().display()))
-            .arg(format!("http://{}/auth/login?next={next}", world.server.address))
-            .output()
-            .expect("chromium on the PATH");
-        let (dom, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        assert!(dom.contains("Sign out") && dom.contains("&lt;img src=x"), "{path}: {dom}\n{log}");
-        // Some releases leave `<` as it is in an attribute, so an element is told by its quotes.
-        assert!(!dom.contains("<img src=\"") && !log.contains("Content Security Policy"), "{path}: {dom}\n{log}");
-    }
-}
-
-#[test]
-fn a_plans_command_can_be_pasted_at_the_root_of_the_repository() {
-    let world = World::with(&OAUTH);
-    let repository = world.project(case("tests/cases/export-removed-with-its-import/base"));
-    let mut head = case("tests/cases/export-removed-with-its-import/head");
-    let mut browser = Browser::signed_in(&world, "owner", &[repository]);
-    let command = |app: &str| {
-        format!(
-            "aws cloudformation deploy --stack-name app --template-file {app} &amp;&amp;\n\
-             aws cloudformation deploy --stack-name storage --template-file infra/storage.yaml</pre>"
-        )
-    };
-    let review = details(&world, world.propose(repository, head.clone()));
-    browser.get(&review).expect(200, &[&command("infra/app.yaml")]).lacks(&["are relative to"]);
-
-    // The build changed this template, so the repository's file is not the one to deploy.
-    let pull = world.open(repository, head.clone());
-    let run = world.pull_run(pull, SYNTH);
-    let mut built = world.built(run);
-    built.entry("app.yaml".to_owned()).and_modify(|text| text.push_str("Description: Packaged\n"));
-    world.upload(run, "templates", zipped(&built));
-    world.end(run, "success");
-    browser.get(&details(&world, pull)).expect(200, &[&command("app.yaml"), "are relative to"]);
-
-    // With two files of that name, the artifact does not tell which one it holds.
-    head.push(("docs/app.yaml", "title: The app".to_owned()));
-    let review = details(&world, world.propose(repository, head));
-    browser.get(&review).expect(200, &[&command("app.yaml"), "are relative to the contents of <code>templates</code>"]);
 }
 
 #[test]

@@ -12,36 +12,41 @@ use crate::world::World;
 
 const NO_CREDENTIALS: [(&str, &str); 3] =
     [("GITHUB_APP_ID", ""), ("GITHUB_PRIVATE_KEY", ""), ("GITHUB_WEBHOOK_SECRET", "")];
-const ENCRYPTION: (&str, &str) = ("STACKSEAM_ENCRYPTION_KEY", "0123456789abcdef0123456789abcdef");
+pub const ENCRYPTION: (&str, &str) = ("STACKSEAM_ENCRYPTION_KEY", "0123456789abcdef0123456789abcdef");
 
-fn unregistered(github: &GitHub, settings: &[(&str, &str)]) -> Server {
-    let mut server = Server::new(&github.hub().api_url, &[&NO_CREDENTIALS, settings].concat());
+pub fn unregistered(github: &GitHub, settings: &[(&str, &str)]) -> Server {
+    // The setup asks for the public address, and the fake stands in for a proxy that refuses that.
+    let proxy = github.hub().blob_url.clone();
+    let mut server =
+        Server::new(&github.hub().api_url, &[&NO_CREDENTIALS, settings, &[("HTTPS_PROXY", &proxy)]].concat());
     server.start();
     server
 }
 
-fn link(server: &Server) -> String {
+pub fn link(server: &Server) -> String {
     server.printed().split_whitespace().find(|word| word.contains("/setup?token=")).unwrap().to_owned()
 }
 
-fn answer(browser: &mut Browser, link: &str, organization: &str, public_url: &str) -> Page {
+pub fn answer(browser: &mut Browser, link: &str, organization: &str, public_url: &str) -> Page {
     let token = link.split_once("token=").unwrap().1;
-    browser.post("/setup", &[("token", token), ("organization", organization), ("public_url", public_url)])
+    let mut query = url::form_urlencoded::Serializer::new(String::new());
+    query.extend_pairs([("token", token), ("organization", organization), ("public_url", public_url)]);
+    browser.get(&format!("/setup/confirm?{}", query.finish()))
 }
 
 /// Goes as far as the address to which GitHub sends the browser back.
-fn create_app(browser: &mut Browser, link: &str) -> String {
+pub fn create_app(browser: &mut Browser, link: &str) -> String {
     let page = answer(browser, link, "acme", PUBLIC_URL).expect(200, &["Merge queues"]);
     // A browser would stop at GitHub's redirect otherwise.
     assert!(page.headers("content-security-policy").all(|policy| policy.contains(PUBLIC_URL)), "{}", page.head);
     browser.post(&page.value_after("action="), &[("manifest", &page.value_after("name=\"manifest\""))]).location()
 }
 
-fn await_service(server: &Server) {
+pub fn await_service(server: &Server) {
     eventually("the service to take over", || (server.get("/setup", &[]).0 == 410).then_some(()));
 }
 
-fn registered(settings: &[(&str, &str)]) -> World {
+pub fn registered(settings: &[(&str, &str)]) -> World {
     let github = GitHub::start();
     let server = unregistered(&github, settings);
     let mut browser = Browser::new(&server.address, &github);

@@ -1,10 +1,10 @@
 //! A database that release fca6405 wrote opens whole. The snapshots here also pin what the pages look like.
 
 use insta::assert_snapshot;
-use serde_json::Value;
+use serde_json::{Value, json};
 use sqlx::PgPool;
 
-use crate::browser::{Browser, OAUTH};
+use crate::browser::{Browser, OAUTH, column};
 use crate::fake::{self, GitHub};
 use crate::server::{RUNTIME, Server, eventually};
 use crate::world::World;
@@ -126,11 +126,69 @@ fn the_waivers_that_were_queued_are_recorded() {
 #[test]
 fn the_released_index_is_rebuilt_from_the_released_templates() {
     let (world, _host) = upgraded_after("CREATE TABLE released_links AS TABLE links; DELETE FROM links");
-    let rows = |table: &str| world.server.sql(&format!("SELECT {table}::text FROM {table} ORDER BY 1"));
+    let released = "installation_id, repository_id, kind, name, account, region, stack, value, certain";
+    let rows = |table: &str| world.server.sql(&format!("SELECT ({released})::text FROM {table} ORDER BY 1"));
     assert_eq!(rows("links").len(), 18);
     assert_eq!(rows("links"), rows("released_links"));
     assert_eq!(world.server.sql("SELECT count(*)::text FROM repositories WHERE links_version = 0"), ["0"]);
-    assert_eq!(rows("export_events").len(), 9);
+}
+
+const EVENTS: &str =
+    "SELECT concat_ws(' ', left(sha, 7), coalesce(kind, change), former_name, name, left(after_sha, 7))
+                      FROM export_events ORDER BY happened_at, name COLLATE \"C\"";
+
+#[test]
+fn the_released_timeline_is_rebuilt_where_its_templates_are_stored() {
+    // Without the config, the first commit's stack had no name. The release told naming it as a removal and an addition.
+    let (world, _host) = upgraded_after(
+        "UPDATE snapshots SET config = NULL WHERE id = 1;
+         UPDATE export_events SET change = 'added', former_name = NULL WHERE id = 3;
+         INSERT INTO export_events (installation_id, repository_id, change, name, stack, sha, happened_at)
+         SELECT 406, 1, 'removed', 'core-FormerArn', 'network', sha, happened_at FROM export_events WHERE id = 3",
+    );
+    assert_eq!(
+        world.server.sql(EVENTS),
+        [
+            "000000d added core-SpareArn 0000009",
+            "000000d renamed core-FormerArn core-TopicArn 0000009",
+            "0000066 first_seen dns-Topic 0000015"
+        ]
+    );
+    assert_eq!(world.requests("/zip"), 0);
+}
+
+#[test]
+fn released_events_whose_templates_are_gone_stay() {
+    let (world, _host) = upgraded_after(
+        "DELETE FROM snapshots WHERE id = 1;
+         INSERT INTO export_events (installation_id, repository_id, change, name, stack, sha, happened_at)
+         VALUES (406, 5, 'changed', 'storage-QueueArn', 'storage', 'expired', '2026-12-26 17:30:00+00')",
+    );
+    let kept = [
+        "0000009 first_seen core-FormerArn",
+        "000000d added core-SpareArn",
+        "000000d renamed core-FormerArn core-TopicArn",
+        "expired changed storage-QueueArn",
+    ];
+    assert_eq!(world.server.sql(EVENTS), [&kept[..], &["0000066 added dns-Topic"]].concat());
+    let mut browser = Browser::signed_in(&world, "owner", &[NETWORK]);
+    browser.get("/orgs/acme/export?name=core-TopicArn").expect(200, &["At or before", "runs from"]);
+}
+
+#[test]
+fn a_finding_that_the_release_took_for_fixed_without_its_stack_is_open_again() {
+    // Review 10 lacks the stack `dns`.
+    let (world, _host) = upgraded_after(
+        "INSERT INTO findings (repository_id, pull_number, fingerprint, rule, severity, stack, subject, message, state,
+             review_id, appeared_sha, fixed_sha, fixed_at)
+         SELECT 5, 109, stack, 'export-removed', 'error', stack, 'a', 'A fault.', 'fixed', 6, 'a', 'b', now()
+         FROM unnest('{dns,dns/Zone,storage}'::text[]) AS stack;
+         UPDATE pulls SET open = false WHERE number = 68",
+    );
+    let mut browser = Browser::signed_in(&world, "owner", &[STORAGE]);
+    let findings = browser.json("/api/repos/acme/storage/findings");
+    assert_eq!(column(&findings, "stack"), json!(["dns", "dns/Zone", "storage", "storage"]));
+    assert_eq!(column(&findings, "state"), json!(["open", "open", "fixed", "ended"]));
 }
 
 #[test]
@@ -160,6 +218,7 @@ fn released_rows_get_what_the_later_schemas_add() {
         "SELECT DISTINCT content_of(config, ARRAY(SELECT artifact_id FROM snapshot_artifacts WHERE snapshot_id = id))";
     assert_eq!(count(&format!("({contents} FROM snapshots) contents")), count("snapshots"));
     assert_eq!(count("answers WHERE question NOT LIKE 'entries %'"), "0");
+    assert_eq!(world.server.sql("SELECT sum(export_count) || ' ' || sum(import_count) FROM repositories"), ["8 5"]);
 }
 
 #[test]

@@ -80,9 +80,10 @@ impl Artifact {
 
     /// One of the bundle's files that is known to be a template.
     pub fn template(&self, path: &str) -> Result<Arc<Document>, InputError> {
-        let document = self.document(path)?;
+        let illustrate = |error| self.bundle.files[path].illustrate(error);
+        let document = self.document(path).map_err(illustrate)?;
         let checked = self.parsed[path].sections_checked.get_or_init(|| template::check_sections(&document));
-        checked.clone().map(|()| document).map_err(|error| error.within(&self.bundle.name))
+        checked.clone().map(|()| document).map_err(|error| illustrate(error.within(&self.bundle.name)))
     }
 
     /// Parses a text, and counts it toward the side's limit.

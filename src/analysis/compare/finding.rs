@@ -8,8 +8,6 @@ use crate::analysis::report::{Clues, Excerpt, Finding, Location, Severity, SideN
 use crate::analysis::rules::{Draft, DraftLocation, Update};
 use crate::analysis::text::{printable, shortened};
 
-const EXCERPT_LINES: usize = 8;
-const EXCERPT_WIDTH: usize = 400;
 const LONGEST_REFUSAL: usize = 1000;
 /// How many frames of each creation trace become clues.
 const MOST_FRAMES: usize = 3;
@@ -87,9 +85,7 @@ pub(super) fn explain(finding: &mut Finding, draft: &Draft, update: Update<'_>, 
     let in_templates = finding.locations.iter_mut().skip(draft.tool_line.iter().len());
     for (location, source) in in_templates.zip(draft.locations.iter().map(|location| &location.stack.document().source))
     {
-        let first_line = location.line.saturating_sub(2).max(1);
-        let lines = (first_line..first_line + EXCERPT_LINES).map_while(|number| source.line(number));
-        location.excerpt = Excerpt { first_line, lines: lines.map(|line| shortened(line, EXCERPT_WIDTH)).collect() };
+        location.excerpt = source.excerpt(location.line.saturating_sub(2));
     }
     add_clues(&mut finding.clues, draft, update, checkout);
     let frames = &finding.clues.frames;

@@ -25,7 +25,7 @@ pub(super) fn footprint(deploy: &Deploy<'_>) -> Footprint {
     let edited = base.symmetric_difference(&head).map(|link| link.name.clone());
     let pairs = deploy.base.stacks.iter().filter_map(|old| Some((old, deploy.head.stack(old.key())?)));
     Footprint {
-        changes: dropped.chain(started).map(|link| Link { value: None, ..link.clone() }).collect(),
+        changes: dropped.chain(started).map(|link| Link { value: None, output: None, ..link.clone() }).collect(),
         watched_names: edited.chain(pairs.flat_map(|(old, new)| revalued(deploy, old, new))).collect(),
     }
 }

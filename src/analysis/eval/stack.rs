@@ -217,6 +217,12 @@ impl Stack {
                 && self.children().zip(other.children()).all(|(one, other)| one.has_same_input(other))
     }
 
+    /// The path of its template, or else of its root's, if an earlier commit has lent that.
+    pub fn lent_template(&self) -> Option<&str> {
+        let lent = &self.root().artifact.bundle.lent_files;
+        [&self.document().source.path, self.root().path()].into_iter().find(|path| lent.iter().any(|one| one == path))
+    }
+
     /// Whether a tool wrote the template: CDK, or the Serverless Framework, which gives its output this name.
     pub fn is_synthesized(&self) -> bool {
         self.root().cdk().is_some() || self.root().path().contains("cloudformation-template-update-stack")

@@ -35,6 +35,10 @@ pub struct Bundle {
     pub placeholders: BTreeMap<String, String>,
     /// The stacks of these templates have since moved to another artifact, and so are none of this one's.
     pub moved_out: Vec<String>,
+    /// The paths of the files that were read and not kept.
+    pub other_files: Vec<String>,
+    /// These templates are an earlier commit's. They stand in for files that are no templates any more.
+    pub lent_files: Vec<String>,
 }
 
 impl Bundle {
@@ -84,6 +88,8 @@ impl Bundle {
             if let Some(source) = source {
                 bundle.files.insert(path.clone(), source);
                 bundle.parses.extend(known.0.get(path).map(|file| (path.clone(), file.parse.clone())));
+            } else {
+                bundle.other_files.push(path.clone());
             }
         }
         bundle.add_included_files(from, &paths.into_iter().collect(), bytes_left)?;

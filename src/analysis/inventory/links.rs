@@ -12,7 +12,7 @@ use crate::analysis::text::shortened;
 const LONGEST: usize = 520;
 
 pub fn links_of(estate: &Estate) -> BTreeSet<Link> {
-    estate.stacks.iter().flat_map(|stack| of_stack(stack)).collect()
+    estate.stacks.iter().flat_map(|stack| of_stack(estate, stack)).collect()
 }
 
 /// Writes a name or a value as a link has it. Postgres holds no NUL in text.
@@ -20,10 +20,21 @@ pub fn link_name(value: &Value) -> String {
     shortened(&value.to_string(), LONGEST).replace('\0', "\u{fffd}")
 }
 
-fn of_stack(stack: &Stack) -> Vec<Link> {
+/// A stack whose deployed name is not known stands in it as an unknown part.
+fn read_name(stack: &Stack, output: &str) -> String {
+    match stack.is_root() && stack.root().name.is_some() {
+        true => output_link_name(&stack.name, output),
+        false => output_link_name(format!("${{{}}}", stack.name), output),
+    }
+}
+
+fn of_stack(estate: &Estate, stack: &Stack) -> Vec<Link> {
     // A guess proves nothing to another repository, and neither does a StackSet's stack, whose account is unknown.
     let root = stack.root();
-    let is_settled = stack.macro_name.is_none() && root.stack_set.is_none() && root.tool() != Some(Tool::ParameterFile);
+    let is_settled = stack.macro_name.is_none()
+        && root.stack_set.is_none()
+        && root.tool() != Some(Tool::ParameterFile)
+        && stack.lent_template().is_none();
     let link = |kind, name: &Value, environment: &Environment, guard: &Logic| Link {
         kind,
         name: link_name(name),
@@ -31,6 +42,7 @@ fn of_stack(stack: &Stack) -> Vec<Link> {
         region: environment.region.as_deref().map(str::to_owned),
         stack: stack.name.clone(),
         value: None,
+        output: None,
         certain: name.text().is_some() && guard.is_true() && is_settled,
     };
     let (own, mut links) = (stack.environment(), Vec::new());
@@ -38,6 +50,7 @@ fn of_stack(stack: &Stack) -> Vec<Link> {
         if let Some(name) = &output.export {
             links.push(Link {
                 value: Some(link_name(&output.value)),
+                output: Some(read_name(stack, &output.id)),
                 ..link(LinkKind::Export, name, own, &output.guard)
             });
         }
@@ -52,9 +65,13 @@ fn of_stack(stack: &Stack) -> Vec<Link> {
     }
     links.extend(stack.survey.imports.iter().map(|import| link(LinkKind::Import, &import.name, own, &import.guard)));
     for read in stack.tool_reads() {
-        if let ReadTarget::Name(name) = &read.target {
-            links.push(link(LinkKind::Read, &Value::literal(&output_link_name(name, &read.output)), own, &Logic::TRUE));
-        }
+        let target = match &read.target {
+            ReadTarget::Name(name) => Some((output_link_name(name, &read.output), own)),
+            ReadTarget::Deployment(id) => {
+                estate.deployed_as(stack, id).map(|target| (read_name(target, &read.output), target.environment()))
+            }
+        };
+        links.extend(target.map(|(name, at)| link(LinkKind::Read, &Value::literal(&name), at, &Logic::TRUE)));
     }
     for read in &stack.survey.reads {
         let field = |name: &str| read.arguments.field_or_unknown(name);

@@ -8,6 +8,7 @@ use super::catalogue::{self, Rule};
 use super::edit::Edit;
 use super::message::{Message, StackRef};
 use super::severity::Severity;
+use crate::analysis::excerpt::Excerpt;
 use crate::analysis::text::quoted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,14 +24,6 @@ impl SideName {
             Self::Head => "head",
         }
     }
-}
-
-/// A few lines of a template, for showing a location.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Excerpt {
-    pub first_line: usize,
-    /// These are as the file has them, but for long ones, which are cut. They may hold any character.
-    pub lines: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

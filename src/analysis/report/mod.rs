@@ -17,10 +17,12 @@ mod unchecked;
 pub use command::{Action, Command, TemplateFile, shell_word};
 pub use coverage::{Coverage, Cure};
 pub use edit::{CdkChange, Code, Edit, EditPlace, JOINED, Language, Snippet, Syntax};
-pub use finding::{Clues, Excerpt, Finding, Location, SideName, SourceLine, Suggestion, Waiver};
+pub use finding::{Clues, Finding, Location, SideName, SourceLine, Suggestion, Waiver};
 pub use graph::{Graph, GraphEdge, GraphNode, NamesByEnds};
 pub use message::{Message, Origin, Part, PullRequestRef, StackRef};
 pub use problem::{Problem, problems};
 pub use severity::Severity;
 pub use summary::{Report, Step};
 pub use unchecked::{Unchecked, UncheckedCode};
+
+pub use crate::analysis::excerpt::Excerpt;

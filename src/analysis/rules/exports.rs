@@ -8,14 +8,11 @@ use super::judgment::Judgment;
 use super::side_by_side::are_stages;
 use super::update::Update;
 use crate::analysis::budget::{Budgeted, BudgetedIterator};
-use crate::analysis::deploy::{Certainty, Deploy, StackFate, is_hidden};
-use crate::analysis::eval::{Logic, Stack, Symbol, Value, names};
+use crate::analysis::deploy::{Certainty, Deploy, MOST_ADDED, StackFate, is_hidden};
+use crate::analysis::eval::{Logic, Stack, names};
 use crate::analysis::report::UncheckedCode;
-use crate::analysis::seams::{Estate, Export, Match};
+use crate::analysis::seams::{Export, Match};
 use crate::analysis::text::quoted;
-
-/// How many new exports of a stack are looked at. It is twice CloudFormation's quota of outputs.
-const MOST_ADDED: usize = 400;
 
 /// `stacks` are the base's.
 pub fn judge(update: Update<'_>, deploy: &Deploy<'_>, stacks: &[Arc<Stack>], judgment: &mut Judgment) -> Budgeted<()> {
@@ -25,9 +22,7 @@ pub fn judge(update: Update<'_>, deploy: &Deploy<'_>, stacks: &[Arc<Stack>], jud
             continue;
         }
         let stack_fate = deploy.stack_fate(stack)?;
-        let is_new = |export: &Export| Ok(!update.base.has_export(stack, export.name())?);
-        let mut added = now.into_iter().flat_map(Export::all).keep(is_new)?;
-        added.truncate(MOST_ADDED);
+        let added = deploy.added_exports(stack)?;
         for old in Export::all(stack).filter(|old| !old.name().has_unknown() && old.output().guard.is_possible()) {
             DeployedExport { update, deploy, old: &old, now, stack_fate, added: &added }.judge(judgment)?;
         }
@@ -66,9 +61,7 @@ impl<'a> DeployedExport<'a, '_> {
         kept.retain(|new| old.guard.and(&new.output().guard).is_possible());
         if kept.is_empty() && name.text().is_none() {
             head.spend(self.added.len())?;
-            // A name that is looked up in a mapping is spelled anew when the mapping gains an entry.
-            let has_same_name = |new: &Export| self.deploy.comparer.compare(name, new.name(), &new.stack).is_same();
-            kept.extend(self.added.iter().find(|new| new.output().id == old.id && has_same_name(new)));
+            kept.extend(self.deploy.respelled_export(self.old, self.added));
         }
         // Of several outputs with one name, each goes on as itself where it can.
         let own = kept.iter().find(|new| new.output().id == old.id && old.guard.implies(&new.output().guard));
@@ -120,7 +113,7 @@ impl<'a> DeployedExport<'a, '_> {
             judgment.leave_unchecked(UncheckedCode::ExportUnseen, &old.stack, reason);
             return Ok(());
         }
-        let (draft, fate) = match self.successor().filter(|_| conditional.is_none()) {
+        let (draft, fate) = match self.deploy.renamed_export(old, self.added).filter(|_| conditional.is_none()) {
             Some(successor) => (self.renamed(successor, &importers)?, ExportFate::Renamed),
             None if is_left_behind => (self.left_behind(), ExportFate::Removed),
             None if self.stack_fate == StackFate::DeletedInCleanup => (self.orphaned(&importers), ExportFate::Removed),
@@ -176,29 +169,6 @@ impl<'a> DeployedExport<'a, '_> {
         };
         Ok(claimant
             .map(|(new, sure)| (new, sure.min(Match::certain_if(new.output().guard.is_true() && is_told_apart(new))))))
-    }
-
-    /// The export that stands for the same thing under another name.
-    fn successor(&self) -> Option<&Export> {
-        let (old, Update { base, head, .. }) = (self.old.output(), self.update);
-        let find = |fits: &dyn Fn(&Export) -> bool| self.added.iter().find(|new| fits(new));
-        // Gives the type and attribute of a resource that only one side has.
-        let kind = |estate: &Estate, value: &Value| {
-            let Symbol::Attribute { stack, resource, attribute, .. } = value.symbol()? else { return None };
-            let type_name = estate.stack(stack)?.scope.resource(resource)?.text_at("Type")?.to_owned();
-            let has =
-                |estate: &Estate| estate.stack(stack).is_some_and(|stack| stack.scope.resource(resource).is_some());
-            (has(base) != has(head)).then(|| (type_name, attribute.clone()))
-        };
-        find(&|new| new.output().value == old.value && old.value.text().is_none())
-            .or_else(|| find(&|new| new.output().id == old.id))
-            .or_else(|| {
-                find(&|new| self.deploy.comparer.compare(&old.value, &new.output().value, &new.stack).is_same())
-            })
-            .or_else(|| {
-                let gone = kind(base, &old.value).filter(|_| self.old.is_generated())?;
-                find(&|new| new.is_generated() && kind(head, &new.output().value).as_ref() == Some(&gone))
-            })
     }
 
     fn judge_value(&self, kept: &[&Export], judgment: &mut Judgment) -> Budgeted<()> {

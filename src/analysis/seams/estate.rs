@@ -213,12 +213,16 @@ impl Estate {
         Ok(rated.into_iter().filter(|(_, sure)| *sure != Match::No).max_by_key(|(_, sure)| *sure))
     }
 
+    /// The stack with this `Deployment::id` in the artifact of `beside`.
+    pub fn deployed_as(&self, beside: &Stack, id: &str) -> Option<&Arc<Stack>> {
+        self.by_deployment.get(&(beside.root().artifact_key, id.to_owned()))
+    }
+
     /// The stack whose output the reader's deploy tool reads.
     pub fn tool_read_target(&self, reader: &Stack, read: &OutputRead) -> Budgeted<Option<(&Arc<Stack>, Match)>> {
         let name = match &read.target {
             ReadTarget::Deployment(id) => {
-                let target = self.by_deployment.get(&(reader.root().artifact_key, id.clone()));
-                return Ok(target.map(|target| (target, Match::Certain)));
+                return Ok(self.deployed_as(reader, id).map(|target| (target, Match::Certain)));
             }
             ReadTarget::Name(name) => name,
         };

@@ -28,12 +28,12 @@ impl From<Overflow> for Failure {
 
 pub fn parse(source: &Arc<Source>, text: &str) -> Result<Document, InputError> {
     let mut reader = Reader { text, json: Jiter::new(text.as_bytes()), tree: Builder::for_text(source, text) };
-    let (cause, offset) = match reader.document() {
+    let (error, offset) = match reader.document() {
         Ok(()) => return Ok(reader.tree.finish()),
-        Err(Failure::Syntax(error)) => (format!("not valid JSON: {}", error.error_type), error.index),
-        Err(Failure::Overflow(limit)) => (limit.to_string(), reader.json.current_index()),
+        Err(Failure::Syntax(error)) => (InputError::syntax(&source.path, "JSON", error.error_type), error.index),
+        Err(Failure::Overflow(limit)) => (InputError::new(&source.path, limit), reader.json.current_index()),
     };
-    Err(InputError::new(&source.path, cause).at(source.line_of(offset)))
+    Err(error.at(source.line_of(offset)))
 }
 
 struct Reader<'a> {

@@ -19,6 +19,8 @@ pub use builder::{Builder, Overflow};
 pub use embedded::parse_embedded;
 pub use parse::parse;
 pub use patch::{Addition, Patch};
+#[cfg(feature = "service")]
+pub use recognize::describes_stack;
 pub use recognize::{Marks, check_sections, is_template, may_be_template, meant_as_template};
 pub use source::Source;
 pub use spaces::odd_space;

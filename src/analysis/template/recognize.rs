@@ -71,6 +71,14 @@ pub fn is_template(document: &Document) -> bool {
     root.get(VERSION_KEY).is_some() || resources.is_some_and(|resources| resources.children().any(is_resource))
 }
 
+/// Whether a file describes a stack: it is a template with a resource, or one that does not parse and so is refused.
+#[cfg(feature = "service")]
+pub fn describes_stack(source: &std::sync::Arc<Source>) -> bool {
+    let has_resources = |document: Document| is_template(&document) && document.section("Resources").next().is_some();
+    may_be_template(source.text())
+        && super::parse::parse(source).map_or_else(|_| meant_as_template(source), has_resources)
+}
+
 /// Refuses a template whose sections would otherwise read as empty.
 pub fn check_sections(document: &Document) -> Result<(), InputError> {
     let refuse = |node: Node<'_>, what: &str| {

@@ -6,7 +6,13 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use crate::analysis::error::InputError;
+use crate::analysis::excerpt::Excerpt;
 use crate::analysis::limits;
+use crate::analysis::text::shortened;
+
+const EXCERPT_LINES: usize = 8;
+const EXCERPT_WIDTH: usize = 400;
 
 /// One file of an artifact.
 #[derive(Debug)]
@@ -77,6 +83,19 @@ impl Source {
     pub fn line(&self, number: usize) -> Option<&str> {
         let start = *self.line_starts().get(number.checked_sub(1)?)?;
         self.text()[start as usize..].lines().next()
+    }
+
+    /// A few lines from this one on, with long ones cut.
+    pub fn excerpt(&self, first_line: usize) -> Excerpt {
+        let first_line = first_line.max(1);
+        let lines = (first_line..first_line + EXCERPT_LINES).map_while(|number| self.line(number));
+        Excerpt { first_line, lines: lines.map(|line| shortened(line, EXCERPT_WIDTH)).collect() }
+    }
+
+    /// Adds the lines around an error in this file. A parser often stops a few lines after the slip.
+    pub fn illustrate(&self, mut error: InputError) -> InputError {
+        error.excerpt = error.line().map(|line| Box::new(self.excerpt(line.saturating_sub(EXCERPT_LINES - 3))));
+        error
     }
 
     pub fn is_json(&self) -> bool {

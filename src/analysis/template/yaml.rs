@@ -28,9 +28,8 @@ pub fn parse(source: &Arc<Source>, text: &str) -> Result<Document, InputError> {
     let mut reader =
         Reader { tree: Builder::for_text(source, text), open: Vec::new(), anchors: HashMap::default(), done: false };
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| {
-            InputError::new(&source.path, format!("not valid YAML: {}", error.info())).at(error.marker().line())
-        })?;
+        let (event, span) =
+            event.map_err(|error| InputError::syntax(&source.path, "YAML", error.info()).at(error.marker().line()))?;
         reader
             .take(event, span.start.byte_offset().unwrap_or(0))
             .map_err(|failure| InputError::new(&source.path, failure).at(span.start.line()))?;

@@ -91,6 +91,10 @@ impl GitHub {
         optional(self.app.get("/app/hook/config").await, &[404])
     }
 
+    pub async fn set_webhook_url(&self, url: &str) -> Result<()> {
+        self.app.write::<IgnoredAny>(Method::PATCH, "/app/hook/config", &json!({ "url": url })).await.map(drop)
+    }
+
     pub async fn installations(&self) -> Result<Vec<Installation>> {
         self.app.list("/app/installations").await
     }

@@ -61,8 +61,12 @@ impl Error {
     }
 }
 
+pub fn is_status(error: &anyhow::Error, code: u16) -> bool {
+    error.downcast_ref::<Error>().is_some_and(|error| error.is(code))
+}
+
 pub fn is_not_found(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Error>().is_some_and(|error| error.is(404))
+    is_status(error, 404)
 }
 
 impl From<octocrab::Error> for Error {

@@ -14,5 +14,5 @@ pub mod repos;
 pub mod site;
 
 pub use api::{GitHub, RepositoryApi};
-pub use client::{Error, Result, is_not_found};
+pub use client::{Error, Result, is_not_found, is_status};
 pub use common::{Identified, User, UserKind, escaped};

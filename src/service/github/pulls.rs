@@ -56,6 +56,7 @@ impl From<PullRequest> for Pull {
             title: pull.title,
             author: pull.user.map_or_else(|| "ghost".to_owned(), |user| user.login),
             open: pull.state == PullState::Open,
+            merged: (pull.state != PullState::Open).then_some(pull.merged_at.is_some()),
             head_sha: pull.head.sha,
             head_branch: pull.head.branch,
             head_repository_id: pull.head.repo.map(|repo| repo.id),

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::client::{Client, Error, Result, optional};
-use super::common::{Identified, User};
+use super::common::{Identified, User, escaped};
 use super::connection::connect;
 use crate::analysis::text::shortened;
 use crate::service::ids::{InstallationId, RepositoryId};
@@ -73,6 +73,12 @@ impl Site {
         Ok(answer.access_token.into())
     }
 
+    /// Returns `None` for an account that GitHub does not show to a stranger.
+    pub async fn account(&self, name: &str) -> Result<Option<User>> {
+        let stranger = Client::new(self.api.clone(), None, self.metrics.clone());
+        optional(stranger.get(&format!("/users/{}", escaped(name))).await, &[404])
+    }
+
     pub fn person(&self, token: SecretString) -> Result<Person> {
         Ok(Person(Client::new(self.api.user_access_token(token)?, None, self.metrics.clone())))
     }
@@ -86,8 +92,15 @@ impl Person {
         self.0.get("/user").await.map(|user: User| user.login)
     }
 
-    /// Returns the App's repositories to which the person has access as an owner, a member or a collaborator.
-    pub async fn repositories(&self) -> Result<Vec<RepositoryId>> {
+    /// Returns the repositories to which the token has access as an owner's, a member's or a collaborator's. A personal
+    /// access token cannot list the App's installations.
+    pub async fn own_repositories(&self) -> Result<Vec<RepositoryId>> {
+        let listed: Vec<Identified<RepositoryId>> = self.0.list("/user/repos").await?;
+        Ok(listed.into_iter().map(|repository| repository.id).collect())
+    }
+
+    /// Returns, for each of the App's installations, its repositories to which the person has such access.
+    pub async fn installed_repositories(&self) -> Result<Vec<(InstallationId, Vec<RepositoryId>)>> {
         #[derive(Deserialize)]
         struct Page<Id> {
             #[serde(alias = "installations")]
@@ -101,12 +114,12 @@ impl Person {
             let route = format!("/user/installations/{installation}/repositories");
             let listed = self.0.pages(&route, ids::<RepositoryId>, |_| true).await;
             // One that is suspended, or behind a single sign-on that has lapsed, must not hide the others.
-            all.extend(optional(listed, &[403, 404])?.unwrap_or_default());
+            all.extend(optional(listed, &[403, 404])?.map(|listed| (installation, listed)));
         }
         Ok(all)
     }
 
-    /// Asks about a repository that `repositories` does not list, such as a public one for an outside contributor.
+    /// Asks about a repository that is not listed, such as a public one for an outside contributor.
     pub async fn can_read(&self, repository: &Repository) -> Result<bool> {
         let found = self.0.get::<Identified<RepositoryId>>(&format!("/repos/{}", repository.full_name)).await;
         Ok(optional(found, &[403, 404, 451])?.is_some_and(|found| found.id == repository.id))

@@ -1,106 +1,27 @@
-//! Signing in through the App's OAuth, and what the person who did may read.
+//! Signing in through the App's OAuth.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
 use axum::extract::{Query, State};
-use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use chrono::TimeDelta;
 use maud::html;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
-use super::error::Unavailable;
+use super::cookie::Cookie;
+use super::error::{Failure, Unavailable};
 use super::html::{notice, sentence};
+use super::viewer::installed_for;
 use crate::service::app::App;
-use crate::service::github::site::Person;
 use crate::service::github::{Error, escaped};
-use crate::service::ids::RepositoryId;
-use crate::service::model::Repository;
 use crate::service::secret;
-use crate::service::store::sessions::{ResumedSession, Session};
-
-/// Someone who loses a repository on GitHub may still see it here for this long.
-const ACCESS_FRESH: TimeDelta = TimeDelta::minutes(5);
-/// A session lasts as long as the token that GitHub gives.
-const SESSION: Cookie = Cookie { name: "stackseam_session", life: TimeDelta::hours(8) };
-/// This cookie proves that the browser that comes back from GitHub is the one that began the sign-in. It holds the
-/// OAuth state, a dot, and the page to return to.
-const ATTEMPT: Cookie = Cookie { name: "stackseam_sign_in", life: TimeDelta::minutes(15) };
-
-struct Cookie {
-    name: &'static str,
-    life: TimeDelta,
-}
-
-impl Cookie {
-    /// Returns the name and the extra attribute. With the prefix, a neighbouring subdomain cannot plant the cookie.
-    fn form(&self, app: &App) -> (String, &'static str) {
-        match &app.settings.public_url {
-            Some(url) if url.starts_with("https:") => (format!("__Host-{}", self.name), "; Secure"),
-            _ => (self.name.to_owned(), ""),
-        }
-    }
-
-    fn read<'a>(&self, app: &App, headers: &'a HeaderMap) -> Option<&'a str> {
-        let name = self.form(app).0;
-        let lines = headers.get_all(header::COOKIE).iter().map(|line| line.as_bytes());
-        let mut pairs = lines.flat_map(|line| line.split(|byte| *byte == b';')).flat_map(str::from_utf8);
-        pairs.find_map(|pair| pair.trim().strip_prefix(&name)?.strip_prefix('='))
-    }
-
-    /// Without a value, it is removed.
-    fn write(&self, app: &App, value: Option<&str>) -> (HeaderName, String) {
-        let (name, secure) = self.form(app);
-        let (value, seconds) = value.map_or(("", 0), |value| (value, self.life.num_seconds()));
-        (header::SET_COOKIE, format!("{name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}"))
-    }
-}
-
-/// Someone who is signed in.
-pub struct Viewer {
-    pub login: String,
-    /// GitHub lists the person as having access to these, and the App has access to them too.
-    pub repositories: Vec<RepositoryId>,
-    person: Person,
-}
-
-impl Viewer {
-    pub async fn of(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
-        let Some(cookie) = SESSION.read(app, headers) else { return Ok(None) };
-        let hash = secret::hash(cookie);
-        let Some(ResumedSession { session, stale }) = app.store.session(&hash, ACCESS_FRESH).await? else {
-            return Ok(None);
-        };
-        let Some(token) = secret::decrypt(cookie, &session.token) else { return Ok(None) };
-        let person = app.site.person(String::from_utf8(token)?.into())?;
-        let mut repositories = session.repositories;
-        if stale {
-            repositories = match person.repositories().await {
-                // The person withdrew the App's authorization.
-                Err(error) if error.is(401) => return app.store.end_session(&hash).await.map(|()| None),
-                listed => listed?,
-            };
-            app.store.refresh_session(&hash, &repositories).await?;
-        }
-        let repositories = app.store.shown_repositories(&repositories).await?;
-        Ok(Some(Self { login: session.login, repositories, person }))
-    }
-
-    pub async fn can_read(&self, repository: &Repository) -> Result<bool> {
-        if self.repositories.contains(&repository.id) {
-            return Ok(true);
-        }
-        match self.person.can_read(repository).await {
-            Err(error) if error.is(401) => Ok(false),
-            answer => Ok(answer?),
-        }
-    }
-}
+use crate::service::settings::OAuthClient;
+use crate::service::store::sessions::Session;
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new()
@@ -148,7 +69,7 @@ async fn login(State(app): State<Arc<App>>, Query(query): Query<Parameters>) -> 
     let attempt = format!("{state}.{}", BASE64_URL_SAFE_NO_PAD.encode(local(&query.next)));
     let callback = app.settings.public_url.as_ref().map(|url| format!("{url}/auth/callback"));
     let onward = Redirect::to(&app.site.sign_in_url(client, callback.as_deref(), &state));
-    Ok(([ATTEMPT.write(&app, Some(&attempt))], onward).into_response())
+    Ok(([Cookie::attempt(&state).write(&app, Some(&attempt))], onward).into_response())
 }
 
 async fn callback(
@@ -157,41 +78,54 @@ async fn callback(
     headers: HeaderMap,
 ) -> Result<Response, Unavailable> {
     let Some(client) = &app.settings.oauth else { return Ok(invitation(&app, "/")) };
-    let failed = |why: &str, next: &str| {
-        Ok(notice(StatusCode::FORBIDDEN, "You are not signed in", &html! { p { (why) } (sign_in_button(&app, next)) }))
+    let failed = |status, why: &str, next: &str| {
+        Ok(notice(status, "You are not signed in", &html! { p { (why) } (sign_in_button(&app, next)) }))
     };
-    let attempt = ATTEMPT.read(&app, &headers).and_then(|cookie| cookie.split_once('.'));
-    let Some((_, next)) = attempt.filter(|(state, _)| secret::hash(state) == secret::hash(&query.state)) else {
-        return failed("This sign-in did not start in this browser, or it took too long.", "/");
+    let attempt = Cookie::attempt(&query.state);
+    let begun = attempt.read(&app, &headers).and_then(|cookie| cookie.split_once('.'));
+    let Some((_, next)) = begun.filter(|(state, _)| secret::hash(state) == secret::hash(&query.state)) else {
+        return failed(StatusCode::FORBIDDEN, "This sign-in did not start in this browser, or it took too long.", "/");
     };
     let next = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(next).unwrap_or_default()).unwrap_or_default();
     let next = local(&next);
     if query.code.is_empty() {
-        return failed("The sign-in was cancelled on GitHub.", next);
+        return failed(StatusCode::FORBIDDEN, "The sign-in was cancelled on GitHub.", next);
     }
-    let token = match app.site.user_token(client, &query.code).await {
-        Err(error @ Error::Refused { .. }) => {
-            tracing::warn!(%error, "a sign-in failed");
-            return failed(&format!("{error}."), next);
+    // A code works only once, so after any failure the way on is another sign-in.
+    let error = match start_session(&app, client, &query.code).await {
+        Ok(cookie) => {
+            let cookies = AppendHeaders([Cookie::session().write(&app, Some(&cookie)), attempt.write(&app, None)]);
+            return Ok((cookies, Redirect::to(next)).into_response());
         }
-        token => token?,
+        Err(error) => error,
     };
+    tracing::warn!(error = format!("{error:#}"), "a sign-in failed");
+    match error.downcast_ref() {
+        Some(refusal @ Error::Refused { .. }) if !refusal.is_outage() => {
+            failed(StatusCode::FORBIDDEN, &format!("{refusal}."), next)
+        }
+        _ => failed(StatusCode::SERVICE_UNAVAILABLE, &Failure::of(&error).explanation, next),
+    }
+}
+
+/// Returns the value of the session's cookie.
+async fn start_session(app: &App, client: &OAuthClient, code: &str) -> Result<String> {
+    let token = app.site.user_token(client, code).await?;
     let (person, cookie) = (app.site.person(token.clone())?, secret::token()?);
     let session = Session {
         login: person.login().await?,
-        repositories: person.repositories().await?,
+        repositories: installed_for(app, &person).await?,
         token: secret::encrypt(&cookie, token.expose_secret().as_bytes())?,
     };
-    app.store.start_session(&secret::hash(&cookie), &session, SESSION.life).await?;
-    let cookies = AppendHeaders([SESSION.write(&app, Some(&cookie)), ATTEMPT.write(&app, None)]);
-    Ok((cookies, Redirect::to(next)).into_response())
+    app.store.start_session(&secret::hash(&cookie), &session, Cookie::session().life).await?;
+    Ok(cookie)
 }
 
 /// Another site's form arrives without the cookie, and so ends nothing.
 async fn logout(State(app): State<Arc<App>>, headers: HeaderMap) -> Result<Response, Unavailable> {
-    let Some(cookie) = SESSION.read(&app, &headers) else { return Ok(Redirect::to("/").into_response()) };
+    let Some(cookie) = Cookie::session().read(&app, &headers) else { return Ok(Redirect::to("/").into_response()) };
     app.store.end_session(&secret::hash(cookie)).await?;
-    Ok(([SESSION.write(&app, None)], Redirect::to("/")).into_response())
+    Ok(([Cookie::session().write(&app, None)], Redirect::to("/")).into_response())
 }
 
 #[cfg(test)]

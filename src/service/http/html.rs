@@ -1,28 +1,48 @@
 //! What every page shares: its frame, its headers, and how users' text is shown.
 
 use axum::Router;
-use axum::http::{HeaderName, HeaderValue, StatusCode, header};
-use axum::middleware::map_response;
+use axum::extract::Request;
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
+use axum::middleware::{Next, from_fn};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get};
+use axum::routing::get;
 use maud::{DOCTYPE, Markup, html};
 
+use super::api;
+use super::error::Failure;
 use crate::analysis::text::printable;
 
-/// No script runs, and nothing loads from elsewhere. A page adds where its forms may go.
+/// Only the service's own script runs, and nothing loads from elsewhere. A page adds where its forms may go.
 pub const POLICY: &str =
-    "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub const STYLESHEET: &str = "/style.css";
+const STYLESHEET: &str = "/style.css";
+const SCRIPT: &str = "/pages.js";
 
-pub fn stylesheet<S: Clone + Send + Sync + 'static>() -> MethodRouter<S> {
-    let headers = [(header::CONTENT_TYPE, "text/css; charset=utf-8"), (header::CACHE_CONTROL, "max-age=600")];
-    get((headers, include_str!("style.css")))
+/// The files that every page loads.
+pub fn assets<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    let file =
+        |kind, text: &'static str| get(([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=600")], text));
+    Router::new()
+        .route(STYLESHEET, file("text/css; charset=utf-8", include_str!("style.css")))
+        .route(SCRIPT, file("text/javascript; charset=utf-8", include_str!("pages.js")))
 }
 
-/// Adds the protective headers that a response has not set for itself.
+/// Makes a page of a failure, and adds the protective headers that a response has not set for itself.
 pub fn guarded(router: Router) -> Router {
-    router.layer(map_response(async |mut response: Response| {
+    router.layer(from_fn(async |request: Request, next: Next| {
+        let (is_json, is_get) = (api::wants_json(request.uri().path()), request.method() == Method::GET);
+        let mut response = next.run(request).await;
+        match response.extensions().get::<Failure>() {
+            Some(failure) if is_json => response = api::refusal(response.status(), &failure.explanation),
+            Some(failure) => {
+                // An empty address is that of the page itself.
+                let body =
+                    html! { p { (failure.explanation) } a.button href=(if is_get { "" } else { "/" }) { "Try again" } };
+                response = notice(response.status(), failure.title, &body);
+            }
+            None => {}
+        }
         let policy = format!("{POLICY}; form-action 'self'");
         let usual: [(HeaderName, &str); 4] = [
             (header::CONTENT_SECURITY_POLICY, &policy),
@@ -51,6 +71,7 @@ pub fn document(title: &str, bar: &Markup, main: &Markup) -> Markup {
                 meta name="color-scheme" content="light dark";
                 title { (printable(title)) " · stackseam" }
                 link rel="stylesheet" href=(STYLESHEET);
+                script type="module" src=(SCRIPT) {}
             }
             body {
                 a.skip href="#main" { "Skip to the content" }

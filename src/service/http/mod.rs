@@ -2,12 +2,14 @@
 
 mod api;
 mod auth;
+mod cookie;
 mod error;
 mod events;
 mod html;
 mod pages;
 mod router;
 pub mod setup;
+mod viewer;
 mod webhook;
 
 pub use router::router;

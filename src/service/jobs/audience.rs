@@ -59,7 +59,7 @@ impl<'a> Audience<'a> {
     /// Returns as much of a link as may be used when its repository must not be known.
     pub fn view_of_private(&self, base: &LinkIndex<'_>, link: Link) -> Option<Link> {
         let link = if self.is_strangers { known_to_base(base, link)? } else { link };
-        Some(Link { stack: String::new(), value: None, ..link })
+        Some(Link { stack: String::new(), value: None, output: None, ..link })
     }
 }
 

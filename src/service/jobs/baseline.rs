@@ -4,35 +4,46 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::scope::Scope;
-use super::snapshot::{self, Assembled};
-use super::{branch, carry_over, edits, environment, sides, timeline};
-use crate::analysis::Inventory;
+use super::snapshot::{self, Assembled, NoTemplates};
+use super::{branch, carry_over, edits, environment, failed_builds, lending, sides};
+use crate::analysis::{InputError, Inventory};
 use crate::service::ids::CommitSha;
+use crate::service::job::Task;
 use crate::service::model::{Subject, Time};
 use crate::service::run::RunEvent;
 use crate::service::store::links::{LinkDiff, Links, NewBaseline};
 use crate::service::store::snapshots::{NewSnapshot, Snapshot};
+use crate::service::store::timeline::Place;
 
 /// Takes in a pushed commit, and returns whether it has templates.
 pub async fn ingest(scope: &Scope<'_>, branch: &str, sha: &CommitSha) -> Result<bool> {
     let runs = snapshot::own_runs(scope, branch, sha, RunEvent::Push).await?;
     let mut assembled = snapshot::assemble(scope, branch, sha, &runs).await?;
-    if matches!(&assembled, Assembled::Never(cause) if cause.is_unbuilt())
+    let mut lack = if let Assembled::Never(cause) = &assembled { Some(cause.clone()) } else { None };
+    if lack.as_ref().is_some_and(NoTemplates::is_unbuilt)
         && let Some(remainder) = snapshot::remainder(scope, branch, sha, &runs).await?
     {
         let baseline = scope.store.baseline(scope.id(), branch).await?;
         let is_stored = scope.store.snapshot(scope.id(), branch, sha).await?.is_some();
         let built_at = match is_stored {
             true => Some(remainder.built_at),
-            false => pushed_after(scope, branch, sha, remainder.built_at, baseline.as_ref()).await?,
+            false => match place_of(scope, branch, sha, remainder.built_at, baseline.as_ref()).await? {
+                Some(Place::Newest(pushed_at)) => Some(pushed_at),
+                _ => None,
+            },
         };
         if let Some(built_at) = built_at {
             let remainder = NewSnapshot { built_at: built_at.max(remainder.built_at), ..remainder };
             assembled = Assembled::Ready(scope.store.save_snapshot(scope.installation, scope.id(), remainder).await?);
         }
     }
-    if let Assembled::Ready(snapshot) = &assembled {
-        advance(scope, snapshot).await?;
+    if let Assembled::Ready(snapshot) = &assembled
+        && let Err(error) = advance(scope, snapshot).await?
+    {
+        lack = Some(NoTemplates::Unreadable { fault: error.to_string() });
+    }
+    if branch == scope.repository.default_branch {
+        failed_builds::note(scope, sha, &runs, lack.as_ref()).await?;
     }
     let is_built = matches!(assembled, Assembled::Ready(_));
     environment::announce(scope, branch, sha, is_built).await?;
@@ -48,87 +59,122 @@ pub async fn ingest(scope: &Scope<'_>, branch: &str, sha: &CommitSha) -> Result<
 pub async fn reindex(scope: &Scope<'_>) -> Result<()> {
     let Some(snapshot) = scope.store.snapshot_to_reindex(scope.id()).await? else { return Ok(()) };
     // If this release cannot read the templates, the old rows are still the best knowledge there is.
-    let Some(Inventory { links: after, .. }) = inventory_of(scope, &snapshot).await? else { return Ok(()) };
-    let before = scope.store.indexed_links(scope.id()).await?;
-    scope.store.reindex(scope.installation, scope.id(), &snapshot, &LinkDiff { before, after }).await
+    let Ok(inventory) = inventory_of(scope, &snapshot).await? else { return Ok(()) };
+    scope.store.reindex(scope.installation, scope.id(), &snapshot, &inventory).await
 }
 
-async fn inventory_of(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<Option<Inventory>> {
+async fn inventory_of(scope: &Scope<'_>, snapshot: &Snapshot) -> sides::Reading<Inventory> {
     let prepared = match sides::admit(scope, &[&snapshot.artifacts], 1).await? {
         Ok(_admission) => sides::prepare_snapshot(scope, snapshot).await?.map(|prepared| prepared.inventory),
         Err(error) => Err(error),
     };
-    let inventory = prepared.inspect_err(|error| {
+    Ok(prepared.inspect_err(|error| {
         tracing::warn!(branch = snapshot.branch, sha = %snapshot.sha, %error, "these templates cannot be a baseline");
-    });
-    Ok(inventory.ok())
+    }))
 }
 
-/// Returns when the commit was pushed to the branch, unless it never was or the baseline's commit came later.
-/// `about` is a time near that or before it.
-async fn pushed_after(
+/// Returns `None` for a commit that was never pushed to the branch. `about` is a time near its push or before it.
+async fn place_of(
     scope: &Scope<'_>,
     branch: &str,
     sha: &CommitSha,
     about: Time,
     baseline: Option<&Snapshot>,
-) -> Result<Option<Time>> {
+) -> Result<Option<Place>> {
     let pushes = branch::pushes(scope, branch, about).await?;
-    let place = |sha: &CommitSha| pushes.iter().position(|push| push.after == *sha);
-    if let Some(own) = place(sha) {
-        let is_overtaken = baseline.and_then(|baseline| place(&baseline.sha)).is_some_and(|later| later < own);
-        return Ok((!is_overtaken).then_some(pushes[own].timestamp));
+    let position = |sha: &CommitSha| pushes.iter().position(|push| push.after == *sha);
+    if let Some(own) = position(sha) {
+        let is_overtaken = baseline.and_then(|baseline| position(&baseline.sha)).is_some_and(|later| later < own);
+        return Ok(Some(if is_overtaken { Place::Earlier } else { Place::Newest }(pushes[own].timestamp)));
     }
     // The log may lag, or not reach back far enough. A tag's run gives the tag's name as its branch, and is in no log.
     let Some(tip) = scope.api.tip(branch).await? else { return Ok(None) };
-    let follows_baseline = async || match baseline {
-        Some(baseline) => branch::descends(scope, sha, &baseline.sha).await,
-        None => Ok(true),
+    let is_newest = match baseline {
+        _ if tip == *sha => true,
+        _ if !branch::descends(scope, &tip, sha).await? => return Ok(None),
+        Some(baseline) => branch::descends(scope, sha, &baseline.sha).await?,
+        None => true,
     };
-    let is_newest = tip == *sha || branch::descends(scope, &tip, sha).await? && follows_baseline().await?;
-    Ok(is_newest.then(|| about.min(Utc::now())))
+    Ok(Some(if is_newest { Place::Newest } else { Place::Earlier }(about.min(Utc::now()))))
 }
 
-/// Makes a snapshot its branch's baseline, unless a later commit's is.
-pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<()> {
+/// Makes a snapshot its branch's baseline, unless a later commit's is, and gives one of the default branch its place in
+/// the timeline. The inner error says why the branch's newest templates cannot be read.
+pub async fn advance(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<Result<(), InputError>> {
     let baseline = scope.store.baseline(scope.id(), &snapshot.branch).await?;
-    let Some(pushed_at) =
-        pushed_after(scope, &snapshot.branch, &snapshot.sha, snapshot.built_at, baseline.as_ref()).await?
-    else {
-        return Ok(());
-    };
+    let place = place_of(scope, &snapshot.branch, &snapshot.sha, snapshot.built_at, baseline.as_ref()).await?;
+    if let Some(Place::Newest(pushed_at)) = place
+        && let Err(error) = replace_baseline(scope, snapshot, baseline, pushed_at).await?
+    {
+        return Ok(Err(error));
+    }
+    if let Some((id, place)) = snapshot.id.zip(place).filter(|_| snapshot.branch == scope.repository.default_branch) {
+        scope.store.place_in_timeline(id, place).await?;
+        scope.store.enqueue(&scope.job(Task::Timeline)).await?;
+    }
+    Ok(Ok(()))
+}
+
+async fn replace_baseline(
+    scope: &Scope<'_>,
+    snapshot: &Snapshot,
+    baseline: Option<Snapshot>,
+    pushed_at: Time,
+) -> Result<Result<(), InputError>> {
     let is_default = snapshot.branch == scope.repository.default_branch;
     let retires = baseline.as_ref().is_some_and(|old| carry_over::retires(old, snapshot));
-    let mut links = LinkDiff { before: Links::new(), after: Links::new() };
-    let mut nest_watches = Vec::new();
+    let (mut inventory, mut before, mut nest_watches) = (None, Links::new(), Vec::new());
     if is_default || scope.store.is_target(scope.id(), &snapshot.branch).await? {
-        let Some(after) = inventory_of(scope, snapshot).await? else { return Ok(()) };
-        let before = match baseline {
+        let described = if is_default { &complete(scope, snapshot).await? } else { snapshot };
+        let after = match inventory_of(scope, described).await? {
+            Ok(after) => inventory.insert(after),
+            Err(error) => return Ok(Err(error)),
+        };
+        let former = match baseline {
             None if !is_default => snapshot::branch_point(scope, &snapshot.sha).await?,
             baseline => baseline.filter(|baseline| baseline.id != snapshot.id),
         };
-        // A later run of the baseline's own commit may have added an artifact.
-        let former = match &before {
-            None => {
-                scope
-                    .store
-                    .snapshot_before(scope.id(), &snapshot.branch, Some(&snapshot.sha), snapshot.built_at)
-                    .await?
-            }
-            before => before.clone(),
-        };
-        let former = former.map(|former| former.artifacts).unwrap_or_default();
-        nest_watches = edits::announced(&after.nests, &edits::between(scope, &former, &snapshot.artifacts).await?);
-        links.after = after.links;
+        nest_watches = edited_nests(scope, snapshot, after, former.clone()).await?;
         if is_default {
-            // Otherwise the timeline would show the difference between two versions as this commit's doing.
+            // Otherwise the difference between two versions would count as what this commit dropped.
             reindex(scope).await?;
-            links.before = scope.store.indexed_links(scope.id()).await?;
-        } else if let Some(before) = before {
-            links.before = inventory_of(scope, &before).await?.map(|before| before.links).unwrap_or_default();
+            before = scope.store.indexed_links(scope.id()).await?;
+        } else if let Some(former) = former {
+            before = inventory_of(scope, &former).await?.map(|former| former.links).unwrap_or_default();
         }
     }
-    let events = is_default.then(|| timeline::events(&links.before, &links.after));
-    let baseline = NewBaseline { snapshot, links: &links, nest_watches, events, pushed_at, retires };
-    scope.store.advance_baseline(scope.installation, scope.id(), baseline).await
+    let links = LinkDiff { before: &before, after: inventory.as_ref().map_or(&before, |after| &after.links) };
+    let indexed = inventory.as_ref().filter(|_| is_default);
+    let baseline = NewBaseline { snapshot, links, nest_watches, indexed, pushed_at, retires };
+    scope.store.advance_baseline(scope.installation, scope.id(), baseline).await.map(Ok)
+}
+
+/// Returns the snapshot with what the one before it in the timeline lends it, and notes that.
+async fn complete(scope: &Scope<'_>, snapshot: &Snapshot) -> Result<Snapshot> {
+    let Some(id) = snapshot.id else { return Ok(snapshot.clone()) };
+    let lender = match scope.store.preceding(id).await? {
+        // The retention may have deleted the lender, and what it lent stays.
+        None => scope.store.completed_snapshot(id).await?,
+        earlier => earlier,
+    };
+    let completed = lending::completed(scope, snapshot, lender.as_ref()).await?;
+    scope.store.save_completion(id, &completed).await?;
+    Ok(completed)
+}
+
+async fn edited_nests(
+    scope: &Scope<'_>,
+    snapshot: &Snapshot,
+    now: &Inventory,
+    former: Option<Snapshot>,
+) -> Result<Vec<String>> {
+    // A later run of the baseline's own commit may have added an artifact.
+    let former = match former {
+        None => {
+            scope.store.snapshot_before(scope.id(), &snapshot.branch, Some(&snapshot.sha), snapshot.built_at).await?
+        }
+        former => former,
+    };
+    let former = former.map(|former| former.artifacts).unwrap_or_default();
+    Ok(edits::announced(&now.nests, &edits::between(scope, &former, &snapshot.artifacts).await?))
 }

@@ -5,7 +5,7 @@ use chrono::{TimeDelta, Utc};
 
 use super::runs;
 use super::scope::Scope;
-use crate::service::github::repos::Push;
+use crate::service::github::{self, repos::Push};
 use crate::service::ids::CommitSha;
 use crate::service::model::Time;
 
@@ -36,6 +36,14 @@ pub async fn pushes(scope: &Scope<'_>, branch: &str, since: Time) -> Result<Vec<
 
 pub async fn merge_base(scope: &Scope<'_>, left: &CommitSha, right: &CommitSha) -> Result<Option<CommitSha>> {
     scope.cached(format!("fork point {left} {right}"), scope.api.merge_base(left, right)).await
+}
+
+/// There is none for a first commit, nor for one that GitHub has dropped after a forced push.
+pub async fn first_parent(scope: &Scope<'_>, sha: &CommitSha) -> Result<Option<CommitSha>> {
+    match scope.cached(format!("parents {sha}"), scope.api.parents(sha)).await {
+        Err(error) if github::is_not_found(&error) => Ok(None),
+        parents => Ok(parents?.into_iter().next()),
+    }
 }
 
 /// Whether the history of `head` holds `commit`.

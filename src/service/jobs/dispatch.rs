@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::Utc;
 
 use super::scope::Scope;
-use super::{access, baseline, catch_up, environment, locate, review, survey, upkeep, waive};
+use super::{access, baseline, catch_up, environment, locate, review, survey, timeline, upkeep, waive};
 use crate::service::app::App;
 use crate::service::github;
 use crate::service::job::{Job, Task};
@@ -35,6 +35,7 @@ async fn perform_task(scope: &mut Scope<'_>, task: &Task) -> Result<()> {
         Task::Survey => survey::survey(scope).await,
         Task::Baseline { branch, sha } => baseline::ingest(scope, branch, sha).await.map(drop),
         Task::Reindex => baseline::reindex(scope).await,
+        Task::Timeline => timeline::trace(scope).await,
         Task::Locate { owner, branch, sha } => locate::locate(scope, owner, branch, sha).await,
         Task::Review(subject) => review::review(scope, subject).await,
         Task::Abandon { subject, cause, outage } => review::abandon(scope, subject, cause, *outage).await,

@@ -12,7 +12,7 @@ use crate::analysis::{InputError, files, limits};
 use crate::service::github;
 use crate::service::github::actions::{Artifact, Download};
 use crate::service::run::Run;
-use crate::service::store::artifacts::{self, StoredArtifact};
+use crate::service::store::artifacts::{self, Packed, StoredArtifact};
 
 /// Reading and packing text takes up to about this many times its size.
 const READING_PER_BYTE: u64 = 2;
@@ -52,6 +52,7 @@ async fn download(scope: &Scope<'_>, Upload { run, artifact }: &Upload<'_>, byte
         built_for: Some(run.head_sha.clone()),
         bytes: None,
         moved_out: Vec::new(),
+        lent_files: Vec::new(),
     };
     let download = match artifact.expired {
         true => Download::Expired,
@@ -92,9 +93,9 @@ async fn store(scope: &Scope<'_>, mut stored: StoredArtifact, file: File, bytes_
         let read = move || {
             let mut left = allowance;
             let bundle = files::open_file(&name, None, file, &mut left)?;
-            Ok::<_, InputError>((artifacts::pack(&bundle), artifacts::count_names(&bundle), allowance - left))
+            Ok::<_, InputError>((artifacts::pack(&bundle), allowance - left))
         };
-        let (packed, names) = match scope.app.compute(read).await? {
+        let packed = match scope.app.compute(read).await? {
             Err(fault) if fault.is_over_total() && allowance == bytes_left => return Ok(Err(fault)),
             Err(fault) if fault.is_over_total() && allowance == most => {
                 return Ok(Err(sides::too_large_for_memory(scope, &stored.name)));
@@ -105,13 +106,13 @@ async fn store(scope: &Scope<'_>, mut stored: StoredArtifact, file: File, bytes_
             }
             Err(fault) => {
                 stored.fault = Some(fault.to_string());
-                (Vec::new(), 0)
+                Packed::default()
             }
-            Ok((packed, names, bytes)) => {
+            Ok((packed, bytes)) => {
                 stored.bytes = Some(bytes as i64);
-                (packed?, names)
+                packed?
             }
         };
-        return scope.store.save_artifact(scope.id(), &stored, &packed, names).await.map(|()| Ok(stored));
+        return scope.store.save_artifact(scope.id(), &stored, &packed).await.map(|()| Ok(stored));
     }
 }

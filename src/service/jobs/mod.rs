@@ -11,7 +11,9 @@ mod dispatch;
 mod download;
 mod edits;
 mod environment;
+mod failed_builds;
 mod language;
+mod lending;
 mod locate;
 mod pair;
 mod review;
@@ -29,6 +31,6 @@ mod waive;
 mod worker;
 
 pub use branch::START_DELAY;
-pub use signs::suggests_templates;
+pub use signs::{suggests_templates, tool_of};
 pub use tree::WORKFLOWS;
 pub use worker::{GRACE, work};

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::scope::Scope;
 use crate::analysis::config::{CONFIG_PATH, Config};
 use crate::analysis::files::Bundle;
+use crate::analysis::template::Source;
 use crate::analysis::{InputError, Inventory, Side, limits};
 use crate::service::memory::Admission;
 use crate::service::store::artifacts::{self, Size, StoredArtifact};
@@ -41,10 +42,17 @@ impl Head {
             config: parse_config(snapshot.config.as_deref())?.under(policy),
         })
     }
+
+    pub fn names(&self) -> Vec<String> {
+        self.artifacts.iter().map(|artifact| artifact.name.clone()).collect()
+    }
 }
 
 pub fn parse_config(text: Option<&[u8]>) -> Result<Config, InputError> {
-    text.map_or_else(|| Ok(Config::default()), |bytes| Config::parse(CONFIG_PATH, bytes))
+    text.map_or_else(
+        || Ok(Config::default()),
+        |bytes| Config::parse(CONFIG_PATH, bytes).map_err(|error| Source::decode(CONFIG_PATH, bytes).illustrate(error)),
+    )
 }
 
 /// Gets the memory for holding `at_once` of these sides at a time. It must be kept for as long as any is prepared.

@@ -19,6 +19,7 @@ pub enum Assembled {
 }
 
 /// Why a commit has no templates.
+#[derive(Clone)]
 pub enum NoTemplates {
     NoRun,
     NoneUploaded,

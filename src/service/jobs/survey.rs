@@ -4,7 +4,7 @@ use anyhow::Result;
 use chrono::{TimeDelta, Utc};
 
 use super::scope::Scope;
-use super::signs::suggests_templates;
+use super::signs::{suggests_templates, tool_of};
 use super::{backfill, baseline, environment, runs};
 use crate::service::model::{Pull, Subject};
 use crate::service::store::pulls::PullSource;
@@ -17,12 +17,17 @@ pub async fn survey(scope: &Scope<'_>) -> Result<()> {
     let has_templates = take_in_default_branch(scope).await?;
     let mut pulls = scope.store.open_pulls(scope.id(), None).await?;
     let mut expects_templates = has_templates || scope.expects_templates;
-    if !expects_templates {
-        expects_templates = match scope.api.paths(&scope.repository.default_branch).await {
+    if !has_templates {
+        let paths = match scope.api.paths(&scope.repository.default_branch).await {
             // The branch may not exist yet. The repository stays unsurveyed, so the next `Sync` looks again.
-            Err(error) if error.is(404) => return Ok(()),
-            paths => paths?.iter().any(|path| suggests_templates(path)),
+            Err(error) if error.is(404) && !expects_templates => return Ok(()),
+            Err(error) if error.is(404) => Vec::new(),
+            paths => paths?,
         };
+        expects_templates |= paths.iter().any(|path| suggests_templates(path));
+        if let Some(tool) = paths.iter().filter_map(|path| tool_of(path)).min() {
+            scope.store.note_tool(scope.id(), tool).await?;
+        }
     }
     if expects_templates {
         scope.store.expect_templates(scope.id()).await?;
@@ -56,7 +61,8 @@ async fn take_in_default_branch(scope: &Scope<'_>) -> Result<bool> {
     // The index may still be that of a former default branch.
     let Some(newest) = scope.store.built_commits(scope.id(), branch).await?.pop() else { return Ok(false) };
     if let Some(snapshot) = scope.store.snapshot(scope.id(), branch, &newest).await? {
-        baseline::advance(scope, &snapshot).await?;
+        // Templates that cannot be read leave the index as it is.
+        let _ = baseline::advance(scope, &snapshot).await?;
         environment::announce(scope, branch, &newest, true).await?;
     }
     Ok(true)

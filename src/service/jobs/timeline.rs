@@ -1,87 +1,95 @@
-//! What became of a repository's exports between two baselines.
+//! Compares each snapshot of the default branch with the one before it, for the timeline of the exports. A snapshot that
+//! comes late takes its own place, and the next one is compared again.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::analysis::outside::{Link, LinkKind};
-use crate::service::model::ExportChange;
-use crate::service::store::links::ExportEvent;
+use anyhow::Result;
 
-/// A stack is known by its account, its region and its name.
-type StackKey<'a> = (&'a Option<String>, &'a Option<String>, &'a str);
+use super::scope::Scope;
+use super::{branch, lending, sides};
+use crate::analysis::timeline::{ExportEvent, export_events};
+use crate::service::ids::{CommitSha, SnapshotId};
+use crate::service::job::Task;
+use crate::service::store::artifacts::StoredArtifact;
+use crate::service::store::snapshots::Snapshot;
+use crate::service::store::timeline::DatedEvent;
 
-fn stack_key(link: &Link) -> StackKey<'_> {
-    (&link.account, &link.region, &link.stack)
+/// One job compares this many snapshots, and then lets the other jobs of its lane run.
+const SNAPSHOTS_AT_ONCE: usize = 10;
+
+pub async fn trace(scope: &Scope<'_>) -> Result<()> {
+    for _ in 0..SNAPSHOTS_AT_ONCE {
+        let Some(id) = scope.store.next_to_trace(scope.id()).await? else { return Ok(()) };
+        trace_one(scope, id).await?;
+    }
+    scope.store.enqueue(&scope.job(Task::Timeline)).await
 }
 
-fn exports(links: &BTreeSet<Link>) -> BTreeMap<(StackKey<'_>, &str), &Link> {
-    links
-        .iter()
-        .filter(|link| link.kind == LinkKind::Export)
-        .map(|link| ((stack_key(link), link.name.as_str()), link))
-        .collect()
+async fn trace_one(scope: &Scope<'_>, id: SnapshotId) -> Result<()> {
+    let store = scope.store;
+    let Some(uploaded) = store.snapshot_by_id(id).await? else { return Ok(()) };
+    // Nothing is known of what came before the first snapshot. Renaming the default branch copies its snapshots.
+    let earlier = store.preceding(id).await?.filter(|earlier| earlier.sha != uploaded.sha);
+    let Some((earlier_id, earlier)) = earlier.and_then(|earlier| Some((earlier.id?, earlier))) else {
+        return store.mark_traced(id).await;
+    };
+    let later = lending::completed(scope, &uploaded, Some(&earlier)).await?;
+    if store.save_completion(id, &later).await? {
+        store.enqueue(&scope.job(Task::Reindex)).await?;
+    }
+    if store.has_gap(earlier_id, id).await? {
+        return store.mark_traced(id).await;
+    }
+    let loans = |snapshot: &Snapshot| Vec::from_iter(snapshot.artifacts.iter().map(|one| one.lent_files.clone()));
+    if loans(&earlier) == loans(&later) && store.content(&earlier).await? == store.content(&later).await? {
+        return store.save_events(id, &[]).await;
+    }
+    match compare(scope, &earlier, &later).await? {
+        Ok(events) => store.save_events(id, &dated(scope, events, &earlier, &later).await?).await,
+        Err(Unreadable::Earlier) => store.leave_timeline(earlier_id).await,
+        Err(Unreadable::Later) => store.leave_timeline(id).await,
+    }
 }
 
-/// A new name with the value of one that its stack dropped counts as a rename.
-pub fn events<'a>(before: &'a BTreeSet<Link>, after: &'a BTreeSet<Link>) -> Vec<ExportEvent<'a>> {
-    let (before, after) = (exports(before), exports(after));
-    let mut gone: BTreeMap<_, Vec<&Link>> = BTreeMap::new();
-    for (_, link) in before.iter().filter(|(key, _)| !after.contains_key(key)) {
-        gone.entry((stack_key(link), &link.value)).or_default().push(link);
-    }
-    let mut events = Vec::new();
-    for (key, &link) in &after {
-        let (change, former) = match before.get(key) {
-            Some(old) if old.value == link.value => continue,
-            Some(_) => (ExportChange::Changed, None),
-            None => {
-                match gone.get_mut(&(stack_key(link), &link.value)).filter(|_| link.value.is_some()).and_then(Vec::pop)
-                {
-                    Some(old) => (ExportChange::Renamed, Some(old.name.as_str())),
-                    None => (ExportChange::Added, None),
-                }
-            }
-        };
-        events.push(ExportEvent { change, link, former_name: former });
-    }
-    events.extend(gone.into_values().flatten().map(|link| ExportEvent {
-        change: ExportChange::Removed,
-        link,
-        former_name: None,
-    }));
-    events
+enum Unreadable {
+    Earlier,
+    Later,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+async fn compare(
+    scope: &Scope<'_>,
+    earlier: &Snapshot,
+    later: &Snapshot,
+) -> Result<Result<Vec<ExportEvent>, Unreadable>> {
+    let Ok(_admission) = sides::admit(scope, &[&earlier.artifacts, &later.artifacts], 2).await? else {
+        return Ok(Err(Unreadable::Later));
+    };
+    let Ok(head) = sides::prepare_snapshot(scope, later).await? else { return Ok(Err(Unreadable::Later)) };
+    let Ok(base) = sides::prepare_snapshot(scope, earlier).await? else { return Ok(Err(Unreadable::Earlier)) };
+    let events = scope.app.compute(move || export_events(&base.side, &head.side)).await?;
+    Ok(events.map_err(|_| Unreadable::Later))
+}
 
-    fn exported(pairs: &[(&str, &str)]) -> BTreeSet<Link> {
-        let link = |(name, value): &(&str, &str)| Link {
-            kind: LinkKind::Export,
-            name: (*name).to_owned(),
-            account: None,
-            region: None,
-            stack: "network".to_owned(),
-            value: Some((*value).to_owned()),
-            certain: true,
-        };
-        pairs.iter().map(link).collect()
+/// An artifact may have been carried over many commits, and each of them may have changed it.
+async fn dated(
+    scope: &Scope<'_>,
+    events: Vec<ExportEvent>,
+    earlier: &Snapshot,
+    later: &Snapshot,
+) -> Result<Vec<DatedEvent>> {
+    if events.is_empty() {
+        return Ok(Vec::new());
     }
-
-    #[test]
-    fn tells_the_four_changes_apart() {
-        let before = exported(&[("kept", "${A}"), ("old", "${B}"), ("moving", "${C}"), ("dropped", "${D}")]);
-        let after = exported(&[("kept", "${A}"), ("new", "${B}"), ("moving", "${E}"), ("fresh", "${F}")]);
-        let seen: Vec<_> = events(&before, &after)
-            .iter()
-            .map(|event| (event.change, event.link.name.as_str(), event.former_name))
-            .collect();
-        let expected = [
-            (ExportChange::Added, "fresh", None),
-            (ExportChange::Changed, "moving", None),
-            (ExportChange::Renamed, "new", Some("old")),
-            (ExportChange::Removed, "dropped", None),
-        ];
-        assert_eq!(seen, expected);
-    }
+    let is_rebuilt = |old: &&StoredArtifact| {
+        later.artifacts.iter().any(|new| new.is_namesake_of(old) && new.built_for != old.built_for)
+    };
+    let last_built: BTreeMap<_, &CommitSha> = (earlier.artifacts.iter().filter(is_rebuilt))
+        .filter_map(|old| Some(((old.workflow.clone(), old.name.clone()), old.built_for.as_ref()?)))
+        .collect();
+    let parent = branch::first_parent(scope, &later.sha).await?;
+    let date = |event: ExportEvent| {
+        let after = last_built.get(&event.artifact).copied().unwrap_or(&earlier.sha).clone();
+        DatedEvent { event, is_exact: parent.as_ref() == Some(&after), after }
+    };
+    Ok(events.into_iter().map(date).collect())
 }

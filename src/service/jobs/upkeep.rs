@@ -16,7 +16,12 @@ pub async fn upkeep(app: &App) -> Result<()> {
     for (installation, repository) in app.store.outdated_indexes().await? {
         app.store.enqueue(&Job::Repository { installation, repository, task: Task::Reindex }).await?;
     }
-    for PullKey { installation, repository, number } in app.store.outdated_footprints().await? {
+    for (installation, repository) in app.store.outdated_timelines().await? {
+        app.store.enqueue(&Job::Repository { installation, repository, task: Task::Timeline }).await?;
+    }
+    // The job reads the pull request from GitHub, which for a closed one is all that it has left to do.
+    let pulls = [app.store.outdated_footprints().await?, app.store.pulls_of_unknown_fate().await?].concat();
+    for PullKey { installation, repository, number } in pulls {
         let task = Task::Review(Subject::Pull(number));
         app.store.enqueue(&Job::Repository { installation, repository, task }).await?;
     }

@@ -5,8 +5,9 @@ mod comments;
 mod environment_check;
 pub mod placement;
 mod publisher;
+pub mod upload;
 mod verdict;
 
 pub use check::{WaitingFor, pressed_button};
 pub use publisher::Publisher;
-pub use verdict::{UPLOAD_STEP, Verdict};
+pub use verdict::Verdict;

@@ -1,17 +1,12 @@
 //! What a check concludes, and its words for the cases in which there was no comparison.
 
+use super::upload::{WHEN_TO_UPLOAD, upload_steps};
 use crate::analysis::config::Unreviewed;
 use crate::analysis::report::Report;
 use crate::render::markdown::{self, Frame, code_block, sentence};
 use crate::render::wording;
 use crate::service::ids::CommitSha;
-use crate::service::model::Conclusion;
-
-pub const UPLOAD_STEP: &str = "\
-- uses: actions/upload-artifact@v7
-  with:
-    name: cdk.out
-    path: cdk.out";
+use crate::service::model::{BuildTool, Conclusion};
 
 /// GitHub takes no longer comment on a deployment.
 const LONGEST_BRIEF: usize = 1024;
@@ -65,13 +60,10 @@ impl Verdict {
     }
 
     /// Adds the workflow step that uploads the templates.
-    pub fn with_upload_advice(self) -> Self {
-        let advice = format!(
-            "Upload the templates after the step that synthesizes them, for pull requests and for pushes to the branches \
-             that they target:\n\n{}\n\nA hidden folder such as `.serverless` or `.aws-sam` also needs `include-hidden-files: true`.",
-            code_block("yaml", UPLOAD_STEP)
-        );
-        Self { advice, ..self }
+    pub fn with_upload_advice(self, tool: Option<BuildTool>) -> Self {
+        let steps =
+            upload_steps(tool).iter().map(|step| format!("\n\n{}\n\n{}", step.lead, code_block("yaml", step.yaml)));
+        Self { advice: WHEN_TO_UPLOAD.to_owned() + &steps.collect::<String>(), ..self }
     }
 
     /// `report` judges the head alone, so its findings may be the base's too.

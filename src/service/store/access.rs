@@ -9,6 +9,8 @@ use sqlx::{PgConnection, query, query_scalar};
 use super::columns::column;
 use super::connection::Store;
 use super::index_version::raise_index_version;
+use super::sessions::outdate_sessions;
+use super::usage::{derive_usage, forget_takers};
 use crate::service::ids::{InstallationId, RepositoryId};
 use crate::service::model::Repository;
 
@@ -30,6 +32,10 @@ impl Store {
             ids as _
         );
         let hidden = hidden.fetch_all(&mut *transaction).await?;
+        forget_takers(&mut transaction, &hidden).await?;
+        if !hidden.is_empty() {
+            outdate_sessions(&mut transaction).await?;
+        }
         self.review_watchers(&mut transaction, installation, &hidden).await?;
         Ok(transaction.commit().await?)
     }
@@ -63,6 +69,14 @@ impl Store {
         )
         .execute(&mut *transaction)
         .await?;
+        for &id in &ids {
+            // Its exports may have been marked in another installation.
+            query!("UPDATE links SET taken_by = NULL WHERE repository_id = $1 AND taken_by IS NOT NULL", id.0)
+                .execute(&mut *transaction)
+                .await?;
+            derive_usage(&mut transaction, installation, id, None).await?;
+        }
+        outdate_sessions(&mut transaction).await?;
         self.review_watchers(&mut transaction, installation, &ids).await?;
         Ok(transaction.commit().await?)
     }

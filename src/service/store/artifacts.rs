@@ -17,6 +17,9 @@ use crate::analysis::files::{Bundle, COMMIT_FILE};
 use crate::analysis::template::Source;
 use crate::service::ids::{ArtifactId, CommitSha, RepositoryId};
 
+/// The paths of this many files that are no templates are noted for one artifact.
+const MOST_OTHER_FILES: usize = 10_000;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StoredArtifact {
     pub id: ArtifactId,
@@ -31,6 +34,8 @@ pub struct StoredArtifact {
     pub bytes: Option<i64>,
     /// A later artifact has taken over the stacks of these templates.
     pub moved_out: Vec<String>,
+    /// An earlier artifact has lent it these templates.
+    pub lent_files: Vec<String>,
 }
 
 impl StoredArtifact {
@@ -58,13 +63,16 @@ pub struct Size {
     pub names: u64,
 }
 
-/// Counts the words that start an export or an import, without parsing anything.
-pub fn count_names(bundle: &Bundle) -> i64 {
-    let count = |text: &str| text.matches("Export").count() + text.matches("ImportValue").count();
-    bundle.files.values().map(|source| count(source.text()) as i64).sum()
+/// An artifact's contents, ready to be stored.
+#[derive(Default)]
+pub struct Packed {
+    files: Vec<PackedFile>,
+    other_files: Vec<String>,
+    /// About this many exports and imports are in the files.
+    names: i64,
 }
 
-pub fn pack(bundle: &Bundle) -> Result<Vec<PackedFile>> {
+pub fn pack(bundle: &Bundle) -> Result<Packed> {
     let pack_one = |source: &Arc<Source>| {
         let text = source.text().as_bytes();
         let mut content = Vec::new();
@@ -75,28 +83,41 @@ pub fn pack(bundle: &Bundle) -> Result<Vec<PackedFile>> {
             content,
         })
     };
-    bundle.files.values().map(pack_one).collect()
+    let count_names = |text: &str| text.matches("Export").count() + text.matches("ImportValue").count();
+    Ok(Packed {
+        files: bundle.files.values().map(pack_one).collect::<Result<_>>()?,
+        other_files: bundle.other_files.iter().take(MOST_OTHER_FILES).map(|path| storable(path)).collect(),
+        names: bundle.files.values().map(|source| count_names(source.text()) as i64).sum(),
+    })
+}
+
+impl PackedFile {
+    pub fn unpack(self) -> Result<Arc<Source>> {
+        let mut text = String::new();
+        DeflateDecoder::new(self.content.as_slice()).read_to_string(&mut text)?;
+        Ok(Arc::new(Source::new(self.path, text)))
+    }
 }
 
 /// Lowers `bytes_left` by the size of the files, and returns `None` if they add up to more.
 pub fn unpack(artifact: StoredArtifact, packed: Vec<PackedFile>, bytes_left: &mut u64) -> Result<Option<Bundle>> {
     let mut files = BTreeMap::new();
-    for PackedFile { path, content, .. } in packed {
-        let mut text = String::new();
-        let size = DeflateDecoder::new(content.as_slice()).read_to_string(&mut text)?;
-        let Some(left) = bytes_left.checked_sub(size as u64) else { return Ok(None) };
+    for file in packed {
+        let source = file.unpack()?;
+        let Some(left) = bytes_left.checked_sub(source.text().len() as u64) else { return Ok(None) };
         *bytes_left = left;
-        files.insert(path.clone(), Arc::new(Source::new(path, text)));
+        files.insert(source.path.clone(), source);
     }
-    let StoredArtifact { name, workflow, moved_out, .. } = artifact;
-    Ok(Some(Bundle { name, workflow: Some(workflow), files, moved_out, ..Bundle::default() }))
+    let StoredArtifact { name, workflow, moved_out, lent_files, .. } = artifact;
+    Ok(Some(Bundle { name, workflow: Some(workflow), files, moved_out, lent_files, ..Bundle::default() }))
 }
 
 impl Store {
     pub async fn artifact(&self, repository: RepositoryId, id: ArtifactId) -> Result<Option<StoredArtifact>> {
         let artifact = query_as!(
             StoredArtifact,
-            "SELECT id, name, workflow, fault, built_for, bytes, moved_out FROM artifacts WHERE repository_id = $1 AND id = $2",
+            "SELECT id, name, workflow, fault, built_for, bytes, moved_out, lent_files FROM artifacts
+             WHERE repository_id = $1 AND id = $2",
             repository.0,
             id.0
         );
@@ -107,13 +128,12 @@ impl Store {
         &self,
         repository: RepositoryId,
         artifact: &StoredArtifact,
-        files: &[PackedFile],
-        names: i64,
+        Packed { files, other_files, names }: &Packed,
     ) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         let insert = query!(
-            "INSERT INTO artifacts (repository_id, id, name, workflow, fault, built_for, bytes, names)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
+            "INSERT INTO artifacts (repository_id, id, name, workflow, fault, built_for, bytes, names, other_files)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING",
             repository.0,
             artifact.id.0,
             artifact.name,
@@ -121,7 +141,8 @@ impl Store {
             artifact.fault,
             artifact.built_for.as_ref().map(CommitSha::as_str),
             artifact.bytes,
-            names
+            names,
+            other_files
         );
         if insert.execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(());
@@ -163,6 +184,24 @@ impl Store {
             artifact.0
         );
         Ok(files.fetch_all(&self.pool).await?)
+    }
+
+    /// The artifact must have a file at that path.
+    pub async fn file_of(&self, artifact: ArtifactId, path: &str) -> Result<PackedFile> {
+        let file = query_as!(
+            PackedFile,
+            "SELECT path, hash, content FROM artifact_files JOIN files USING (repository_id, hash)
+             WHERE artifact_id = $1 AND path = $2",
+            artifact.0,
+            path
+        );
+        Ok(file.fetch_one(&self.pool).await?)
+    }
+
+    /// Returns the paths of its JSON and YAML files that were not kept.
+    pub async fn other_files(&self, artifact: ArtifactId) -> Result<BTreeSet<String>> {
+        let paths = query_scalar!("SELECT other_files FROM artifacts WHERE id = $1", artifact.0);
+        Ok(paths.fetch_one(&self.pool).await?.into_iter().collect())
     }
 
     pub async fn paths_of(&self, artifacts: &[StoredArtifact]) -> Result<Vec<String>> {

@@ -2,6 +2,7 @@
 
 use crate::analysis::outside::LinkKind;
 use crate::analysis::report::Severity;
+use crate::analysis::timeline::ExportChange;
 
 /// Postgres refuses text with a NUL in it, which a template or a file's name may hold.
 pub(super) fn storable(text: &str) -> String {
@@ -60,4 +61,29 @@ pub(super) fn link_kind_name(kind: LinkKind) -> &'static str {
         LinkKind::Output => "output",
         LinkKind::Read => "read",
     }
+}
+
+/// Each change with its name, and with the nearest of the four names that the previous release knows.
+const EXPORT_CHANGES: [(ExportChange, &str, &str); 9] = [
+    (ExportChange::Added, "added", "added"),
+    (ExportChange::FirstSeen, "first_seen", "added"),
+    (ExportChange::Renamed, "renamed", "renamed"),
+    (ExportChange::Changed, "changed", "changed"),
+    (ExportChange::Moved, "moved", "changed"),
+    (ExportChange::Described, "described", "renamed"),
+    (ExportChange::Removed, "removed", "removed"),
+    (ExportChange::Doubted, "doubted", "removed"),
+    (ExportChange::Restored, "restored", "added"),
+];
+
+/// Returns the values of `export_events.kind` and `export_events.change`. The first is also the JSON routes' word.
+pub fn export_change_names(change: ExportChange) -> (&'static str, &'static str) {
+    let (_, kind, nearest) = EXPORT_CHANGES.iter().find(|entry| entry.0 == change).expect("every change is listed");
+    (kind, nearest)
+}
+
+/// A newer release may have written a kind that this one lacks.
+pub(super) fn export_change(kind: Option<&str>, change: &str) -> ExportChange {
+    let named = |name: &str| EXPORT_CHANGES.iter().find(|entry| entry.1 == name).map(|entry| entry.0);
+    kind.and_then(named).or_else(|| named(change)).unwrap_or(ExportChange::Changed)
 }

@@ -14,8 +14,8 @@ impl Store {
     pub async fn dropped_since(&self, repository: RepositoryId, branch: &str, since: Time) -> Result<Vec<Link>> {
         let links = query_as!(
             Link,
-            "SELECT DISTINCT kind, name, account, region, stack, NULL::text AS value, certain FROM dropped_links
-             WHERE repository_id = $1 AND branch = $2 AND dropped_at >= $3",
+            "SELECT DISTINCT kind, name, account, region, stack, NULL::text AS value, NULL::text AS output, certain
+             FROM dropped_links WHERE repository_id = $1 AND branch = $2 AND dropped_at >= $3",
             repository.0,
             branch,
             since

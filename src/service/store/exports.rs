@@ -1,34 +1,66 @@
-//! The queries behind the pages about an organization's exports. `takes_from` is defined in migration 0003.
+//! An organization's exports, each with the stacks that take it or may. Migration 0006 defines the functions that these
+//! queries call.
 
 use anyhow::Result;
 use serde::Deserialize;
+use sqlx::query;
 use sqlx::types::Json;
-use sqlx::{PgTransaction, query};
 
 use super::columns::storable;
 use super::connection::Store;
-use super::history::{VisibleRepositories, Window};
-use crate::service::ids::CommitSha;
-use crate::service::model::{ExportChange, Time};
+use super::paging::{IndexedStack, VisibleRepositories, Window};
 
-/// A stack of a default branch, with its account and region where they are known.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-pub struct IndexedStack {
-    pub repository: String,
+/// An import such as `${Env}-Arn` may fit an export in every stack, so only this many of them are looked up for one.
+const MOST_PATTERNS: i64 = 100;
+
+/// Why a stack may take an export, and is not sure to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Doubt {
+    /// A name has unknown parts.
+    Name,
+    /// An account or a region is unknown.
+    Environment,
+    /// An undecided condition, a macro or a template in doubt stands in the way.
+    Condition,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Taker {
+    pub stack: IndexedStack,
+    /// It reads the export's output, which locks nothing.
+    pub is_read: bool,
+    /// This is the name as the stack spells it.
     pub name: String,
-    pub account: Option<String>,
-    pub region: Option<String>,
+    pub doubt: Option<Doubt>,
 }
 
 pub struct ExportRow {
     pub name: String,
-    /// The name has no unknown part, so its importers can be told.
+    /// The name has no unknown part.
     pub resolved: bool,
+    /// Its row is of this release, so the readers of its output can be told.
+    pub knows_output: bool,
     pub value: Option<String>,
     pub exporter: IndexedStack,
-    pub importers: Vec<IndexedStack>,
-    /// This many more importers are in repositories that the reader may not know of.
-    pub hidden_importers: i64,
+    /// The certain ones come first.
+    pub takers: Vec<Taker>,
+    /// This many more are in repositories that the reader may not know of.
+    pub hidden_takers: i64,
+    /// There may be more than were looked up.
+    pub has_more_takers: bool,
+    /// This many stacks in its account and region take something by a name of which nothing is known.
+    pub blind_takers: i64,
+    /// It comes from an earlier version of this file, which is no template any more.
+    pub doubted_file: Option<String>,
+    /// Later builds of its repository have failed.
+    pub is_old: bool,
+}
+
+impl ExportRow {
+    pub fn has_takers(&self) -> bool {
+        !self.takers.is_empty() || self.hidden_takers > 0
+    }
 }
 
 #[derive(Default)]
@@ -37,34 +69,11 @@ pub struct ExportFilter<'a> {
     pub words: &'a str,
     pub name: Option<&'a str>,
     pub unused: bool,
-}
-
-pub struct ExportEventRow {
-    pub change: ExportChange,
-    pub name: String,
-    pub former_name: Option<String>,
-    pub value: Option<String>,
-    pub exporter: IndexedStack,
-    pub sha: CommitSha,
-    pub happened_at: Time,
-}
-
-/// All that one stack takes from another.
-#[derive(Clone)]
-pub struct Flow {
-    pub from: IndexedStack,
-    pub to: IndexedStack,
-    pub exports: Vec<String>,
-    /// These are read without a lock: outputs as `STACK.OUTPUT`, and keys of Parameter Store as `ssm:KEY`.
-    pub outputs: Vec<String>,
+    /// It bounds how many stacks that spell an export's name as it does are looked up.
+    pub most_takers: Option<i64>,
 }
 
 impl Store {
-    /// Postgres would otherwise settle on one plan for a prepared statement, and no one plan suits every filter.
-    async fn planning_anew(&self) -> Result<PgTransaction<'static>> {
-        Ok(self.pool.begin_with("BEGIN; SET LOCAL plan_cache_mode = force_custom_plan").await?)
-    }
-
     pub async fn export_rows(
         &self,
         visible: &VisibleRepositories<'_>,
@@ -72,83 +81,66 @@ impl Store {
         window: Window,
     ) -> Result<Vec<ExportRow>> {
         let rows = query!(
-            r#"SELECT name, strpos(name, '${') = 0 AS "resolved!", value, repository, stack, account, region,
-                   importers AS "importers!: Json<Vec<IndexedStack>>", hidden_importers AS "hidden_importers!"
-               FROM (
-                   SELECT giver, name, value, full_name AS repository, stack, account, region
-                   FROM links giver JOIN repositories ON id = repository_id
-                   WHERE giver.installation_id = $1 AND repository_id = ANY($2) AND kind = 'export'
-                       AND ($3 = '' OR strpos(lower(concat_ws(' ', name, stack, full_name)), lower($3)) > 0)
-                       AND ($4::text IS NULL OR name = $4)
-                       AND (NOT $5 OR strpos(name, '${') = 0
-                           AND NOT EXISTS (SELECT FROM links taker WHERE takes_from(taker, giver)
-                               AND taker.repository_id NOT IN (SELECT id FROM repositories WHERE hidden_at IS NOT NULL)))
-                   ORDER BY name, full_name, stack, account, region, value OFFSET $6 LIMIT $7
-               ) exports, LATERAL (
-                   SELECT count(*) FILTER (WHERE NOT visible) AS hidden_importers, coalesce(jsonb_agg(
-                       jsonb_build_object('repository', full_name, 'name', stack, 'account', account, 'region', region)
-                       ORDER BY stack, region NULLS FIRST, account NULLS FIRST, full_name
-                   ) FILTER (WHERE visible), '[]') AS importers
+            r#"WITH page AS MATERIALIZED (
+                   SELECT words, row_id FROM links
+                   WHERE installation_id = $1 AND kind = 'export' AND repository_id = ANY($2)
+                       AND ($3 = '' OR strpos(words, lower($3 COLLATE "C")) > 0 OR repository_id = ANY($4))
+                       AND ($5::text IS NULL OR name = $5)
+                       AND (NOT $6 OR taken_by IS NULL AND pattern IS NULL AND output IS NOT NULL)
+                   ORDER BY words, row_id OFFSET $7 LIMIT $8
+               ), lost AS MATERIALIZED (
+                   SELECT id FROM repositories WHERE installation_id = $1 AND hidden_at IS NOT NULL
+               ), blind AS MATERIALIZED (
+                   SELECT account, region, count(DISTINCT (repository_id, stack)) AS stacks FROM links
+                   WHERE installation_id = $1 AND kind IN ('import', 'read') AND pattern IS NOT NULL AND anchor IS NULL
+                       AND repository_id NOT IN (TABLE lost)
+                   GROUP BY 1, 2
+               )
+               SELECT (giver).name AS "name!", (giver).pattern IS NULL AS "resolved!", (giver).output IS NOT NULL AS "knows_output!",
+                   (giver).value, full_name, (giver).stack AS "stack!", (giver).account, (giver).region,
+                   takers AS "takers!: Json<Vec<Taker>>", hidden AS "hidden!", coalesce(has_more, false) AS "has_more!", (
+                       SELECT coalesce(sum(stacks), 0)::bigint FROM blind
+                       WHERE coalesce(account = (giver).account, true) AND coalesce(region = (giver).region, true)
+                   ) AS "blind!", (
+                       SELECT path FROM doubted_stacks WHERE (repository_id, stack) = (owner.id, (giver).stack) LIMIT 1
+                   ) AS doubted_file, EXISTS (SELECT FROM failed_builds WHERE repository_id = owner.id) AS "is_old!"
+               FROM page CROSS JOIN LATERAL (
+                   SELECT giver FROM links giver
+                   WHERE installation_id = $1 AND kind = 'export' AND (words, row_id) = (page.words, page.row_id) OFFSET 0
+               ) found JOIN repositories owner ON owner.id = (giver).repository_id, LATERAL (
+                   SELECT count(*) FILTER (WHERE NOT visible) AS hidden, bool_or(is_last) AS has_more, coalesce(jsonb_agg(
+                       jsonb_build_object('is_read', kind = 'read', 'name', name, 'doubt', doubt, 'stack', jsonb_build_object(
+                           'repository', (SELECT full_name FROM repositories WHERE id = repository_id),
+                           'name', stack, 'account', account, 'region', region
+                       )) ORDER BY doubt IS NOT NULL, stack, region NULLS FIRST, account NULLS FIRST, repository_id
+                   ) FILTER (WHERE visible), '[]') AS takers
                    FROM (
-                       SELECT DISTINCT full_name, taker.stack, taker.account, taker.region, id = ANY($2) AS visible
-                       FROM links taker JOIN repositories ON id = taker.repository_id
-                       WHERE takes_from(taker, giver) AND hidden_at IS NULL
+                       SELECT DISTINCT ON (repository_id, stack, account, region) repository_id, stack, account, region, kind,
+                           name, doubt, repository_id = ANY($2) AS visible, bool_or(is_last) OVER () AS is_last
+                       FROM (
+                           (SELECT taker.*, doubt_of(taker, giver) AS doubt, row_number() OVER () = $9 AS is_last
+                            FROM takers_by_name(giver) taker WHERE repository_id NOT IN (TABLE lost) LIMIT $9)
+                           UNION ALL
+                           (SELECT taker.*, 'name', row_number() OVER () = $10
+                            FROM takers_by_pattern(giver) taker WHERE repository_id NOT IN (TABLE lost) LIMIT $10)
+                       ) rows ORDER BY repository_id, stack, account, region, doubt NULLS FIRST, kind, name
                    ) stacks
-               ) takers ORDER BY name, repository, stack, account, region, value"#,
+               ) taken ORDER BY page.words, page.row_id"#,
             visible.installation.0,
             visible.repositories as _,
             storable(filter.words),
+            self.repositories_like(visible, filter.words).await? as _,
             filter.name.map(storable),
             filter.unused,
             window.offset,
-            window.limit
+            window.limit,
+            filter.most_takers,
+            MOST_PATTERNS
         );
         let rows = rows.map(|row| ExportRow {
             name: row.name,
             resolved: row.resolved,
-            value: row.value,
-            exporter: IndexedStack {
-                repository: row.repository,
-                name: row.stack,
-                account: row.account,
-                region: row.region,
-            },
-            importers: row.importers.0,
-            hidden_importers: row.hidden_importers,
-        });
-        Ok(rows.fetch_all(&mut *self.planning_anew().await?).await?)
-    }
-
-    /// Returns an export's events, newest first and back through the names that it had before.
-    pub async fn timeline(
-        &self,
-        visible: &VisibleRepositories<'_>,
-        name: &str,
-        window: Window,
-    ) -> Result<Vec<ExportEventRow>> {
-        let rows = query!(
-            r#"WITH RECURSIVE story AS (
-                   SELECT * FROM export_events
-                   WHERE installation_id = $1 AND repository_id = ANY($2) AND (name = $3 OR former_name = $3)
-                   UNION SELECT earlier.* FROM story JOIN export_events earlier
-                       ON (earlier.installation_id, earlier.repository_id, earlier.stack, earlier.name)
-                        = (story.installation_id, story.repository_id, story.stack, story.former_name)
-                       AND earlier.id < story.id
-               )
-               SELECT change AS "change!: ExportChange", name AS "name!", former_name, value, full_name, stack AS "stack!",
-                   account, region, sha AS "sha!: CommitSha", happened_at AS "happened_at!"
-               FROM story JOIN repositories ON repositories.id = repository_id
-               ORDER BY story.id DESC OFFSET $4 LIMIT $5"#,
-            visible.installation.0,
-            visible.repositories as _,
-            storable(name),
-            window.offset,
-            window.limit
-        );
-        let rows = rows.map(|row| ExportEventRow {
-            change: row.change,
-            name: row.name,
-            former_name: row.former_name,
+            knows_output: row.knows_output,
             value: row.value,
             exporter: IndexedStack {
                 repository: row.full_name,
@@ -156,37 +148,38 @@ impl Store {
                 account: row.account,
                 region: row.region,
             },
-            sha: row.sha,
-            happened_at: row.happened_at,
+            takers: row.takers.0,
+            hidden_takers: row.hidden,
+            has_more_takers: row.has_more,
+            blind_takers: row.blind,
+            doubted_file: row.doubted_file,
+            is_old: row.is_old,
         });
-        Ok(rows.fetch_all(&self.pool).await?)
+        Ok(rows.fetch_all(&mut *self.planning_anew().await?).await?)
     }
 
-    /// Returns the flows between stacks of which either has `words` in its own name or in its repository's.
-    pub async fn flows(&self, visible: &VisibleRepositories<'_>, words: &str, window: Window) -> Result<Vec<Flow>> {
+    /// Returns some of the stacks that take something by a name of which nothing is known.
+    pub async fn blind_takers(&self, visible: &VisibleRepositories<'_>, limit: i64) -> Result<Vec<Taker>> {
         let rows = query!(
-            r#"SELECT jsonb_build_object('repository', here.full_name, 'name', giver.stack,
-                       'account', giver.account, 'region', giver.region) AS "from!: Json<IndexedStack>",
-                   jsonb_build_object('repository', there.full_name, 'name', taker.stack,
-                       'account', taker.account, 'region', taker.region) AS "to!: Json<IndexedStack>",
-                   coalesce(array_agg(DISTINCT giver.name) FILTER (WHERE giver.kind = 'export'), '{}') AS "exports!",
-                   coalesce(array_agg(DISTINCT giver.name) FILTER (WHERE giver.kind = 'output'), '{}') AS "outputs!"
-               FROM links giver JOIN links taker ON takes_from(taker, giver)
-               JOIN repositories here ON here.id = giver.repository_id
-               JOIN repositories there ON there.id = taker.repository_id
-               WHERE giver.installation_id = $1 AND giver.kind IN ('export', 'output')
-                   AND here.id = ANY($2) AND there.id = ANY($2) AND (here.id, giver.stack) <> (there.id, taker.stack)
-                   AND ($3 = '' OR strpos(lower(concat_ws(' ', here.full_name, giver.stack, there.full_name, taker.stack)), lower($3)) > 0)
-               GROUP BY here.full_name, giver.stack, giver.account, giver.region, there.full_name, taker.stack, taker.account, taker.region
-               ORDER BY here.full_name, giver.stack, giver.account, giver.region, there.full_name, taker.stack, taker.account, taker.region
-               OFFSET $4 LIMIT $5"#,
+            r#"SELECT DISTINCT full_name, stack, account, region, name, kind = 'read' AS "is_read!"
+               FROM links JOIN repositories ON repositories.id = repository_id
+               WHERE links.installation_id = $1 AND kind IN ('import', 'read') AND pattern IS NOT NULL AND anchor IS NULL
+                   AND repository_id = ANY($2) ORDER BY 1, 2, 3, 4, 5, 6 LIMIT $3"#,
             visible.installation.0,
             visible.repositories as _,
-            storable(words),
-            window.offset,
-            window.limit
+            limit
         );
-        let rows = rows.map(|row| Flow { from: row.from.0, to: row.to.0, exports: row.exports, outputs: row.outputs });
+        let rows = rows.map(|row| Taker {
+            stack: IndexedStack {
+                repository: row.full_name,
+                name: row.stack,
+                account: row.account,
+                region: row.region,
+            },
+            is_read: row.is_read,
+            name: row.name,
+            doubt: Some(Doubt::Name),
+        });
         Ok(rows.fetch_all(&mut *self.planning_anew().await?).await?)
     }
 }

@@ -16,7 +16,7 @@ use crate::service::model::Repository;
 
 /// Raise this when the same two sides give another footprint than before, as they do when `LINKS_VERSION` rises. Open
 /// pull requests with a footprint of a lower version are then reviewed again.
-pub const FOOTPRINT_VERSION: i32 = 4;
+pub const FOOTPRINT_VERSION: i32 = 5;
 
 /// A pull request, with all that it takes to tell it from those of other repositories.
 #[derive(Debug, Clone, Copy)]
@@ -58,7 +58,16 @@ impl Store {
             let (name, account, region, stack) = (row.name, row.account, row.region, row.stack);
             match row.is_watch {
                 Some(true) => watched.insert(name),
-                _ => before.insert(Link { kind, name, account, region, stack, value: None, certain: row.certain }),
+                _ => before.insert(Link {
+                    kind,
+                    name,
+                    account,
+                    region,
+                    stack,
+                    value: None,
+                    output: None,
+                    certain: row.certain,
+                }),
             };
         }
         let changes: &Links = &footprint.changes.iter().cloned().map(as_indexed).collect();
@@ -147,7 +156,16 @@ async fn clashes(connection: &mut PgConnection, pull: PullKey, changes: &[&Link]
         Clash {
             repository: Repository { id: row.id, full_name, private: row.private, default_branch },
             number: row.pull_number,
-            link: Link { kind, name, account, region, stack: row.stack, value: None, certain: row.certain },
+            link: Link {
+                kind,
+                name,
+                account,
+                region,
+                stack: row.stack,
+                value: None,
+                output: None,
+                certain: row.certain,
+            },
         }
     });
     Ok(rows.fetch_all(connection).await?)

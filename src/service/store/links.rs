@@ -1,4 +1,4 @@
-//! The index of who exports and imports what in each default branch, and the timeline of each export.
+//! The index of who exports and imports what in each default branch.
 
 use std::collections::BTreeSet;
 
@@ -10,13 +10,15 @@ use super::connection::Store;
 use super::drops::add_drops;
 use super::index_version::raise_index_version;
 use super::snapshots::{Snapshot, set_baseline};
-use crate::analysis::outside::{Link, LinkIndex};
+use super::usage::derive_usage;
+use crate::analysis::Inventory;
+use crate::analysis::outside::{Link, LinkIndex, LinkKind};
 use crate::analysis::text::shortened;
-use crate::service::ids::{InstallationId, RepositoryId, SnapshotId};
-use crate::service::model::{ExportChange, Repository, Time};
+use crate::service::ids::{InstallationId, RepositoryId};
+use crate::service::model::{Repository, Time};
 
 /// Raise this when the same templates give other links than before. Rows of a lower version are then rebuilt.
-pub const LINKS_VERSION: i32 = 3;
+pub const LINKS_VERSION: i32 = 4;
 
 /// CloudFormation allows a name 255 characters, and Postgres allows an index entry a third of a page.
 const LONGEST_NAME: usize = 600;
@@ -36,33 +38,26 @@ pub fn as_indexed(link: Link) -> Link {
         account: clean(link.account),
         region: clean(link.region),
         value: clean(link.value),
+        output: link.output.as_deref().map(indexed_name),
         ..link
     }
 }
 
-/// An entry in an export's timeline.
-#[derive(Debug, PartialEq, Eq)]
-pub struct ExportEvent<'a> {
-    pub change: ExportChange,
-    pub link: &'a Link,
-    pub former_name: Option<&'a str>,
-}
-
 /// The links of a branch before and after a change.
-pub struct LinkDiff {
-    pub before: Links,
-    pub after: Links,
+pub struct LinkDiff<'a> {
+    pub before: &'a Links,
+    pub after: &'a Links,
 }
 
-impl LinkDiff {
+impl LinkDiff<'_> {
     fn changed_names(&self) -> Vec<String> {
-        let names: BTreeSet<_> = self.before.symmetric_difference(&self.after).map(|link| &link.name).collect();
+        let names: BTreeSet<_> = self.before.symmetric_difference(self.after).map(|link| &link.name).collect();
         names.into_iter().cloned().collect()
     }
 
     fn dropped(&self, is_proven: bool) -> Vec<Link> {
-        let after = LinkIndex::new(&self.after);
-        let dropped = self.before.difference(&self.after).filter(|link| link.provides() && after.lacks(link));
+        let after = LinkIndex::new(self.after);
+        let dropped = self.before.difference(self.after).filter(|link| link.provides() && after.lacks(link));
         dropped.map(|link| Link { certain: link.certain && is_proven, ..link.clone() }).collect()
     }
 }
@@ -70,11 +65,11 @@ impl LinkDiff {
 /// A branch's new baseline.
 pub struct NewBaseline<'a> {
     pub snapshot: &'a Snapshot,
-    pub links: &'a LinkDiff,
+    pub links: LinkDiff<'a>,
     /// The branch's own pull requests that watch one of these have edited the same nested stacks.
     pub nest_watches: Vec<String>,
-    /// Only the default branch is indexed and has a timeline, so any other has `None` here.
-    pub events: Option<Vec<ExportEvent<'a>>>,
+    /// Only the default branch is indexed, so any other has `None` here.
+    pub indexed: Option<&'a Inventory>,
     pub pushed_at: Time,
     /// An artifact was retired. Its stacks may be deployed all the same, so the links that go prove no error.
     pub retires: bool,
@@ -84,7 +79,7 @@ impl Store {
     pub async fn indexed_links(&self, repository: RepositoryId) -> Result<Links> {
         let links = query_as!(
             Link,
-            "SELECT kind, name, account, region, stack, value, certain FROM links WHERE repository_id = $1",
+            "SELECT kind, name, account, region, stack, value, output, certain FROM links WHERE repository_id = $1",
             repository.0
         );
         Ok(links.fetch_all(&self.pool).await?.into_iter().collect())
@@ -115,7 +110,16 @@ impl Store {
                     private: row.private,
                     default_branch: row.default_branch,
                 },
-                Link { kind, name, account, region, stack: row.stack, value: row.value, certain: row.certain },
+                Link {
+                    kind,
+                    name,
+                    account,
+                    region,
+                    stack: row.stack,
+                    value: row.value,
+                    output: None,
+                    certain: row.certain,
+                },
             )
         });
         Ok(rows.fetch_all(&self.pool).await?)
@@ -128,17 +132,16 @@ impl Store {
         repository: RepositoryId,
         baseline: NewBaseline<'_>,
     ) -> Result<()> {
-        let NewBaseline { snapshot, links, nest_watches, events, pushed_at, retires } = baseline;
+        let NewBaseline { snapshot, links, nest_watches, indexed, pushed_at, retires } = baseline;
         let names = links.changed_names();
         let mut transaction = self.pool.begin().await?;
         raise_index_version(&mut transaction, installation).await?;
         set_baseline(&mut transaction, repository, snapshot).await?;
         add_drops(&mut transaction, repository, &snapshot.branch, &links.dropped(!retires), pushed_at).await?;
-        if let Some(events) = &events {
-            write_index(&mut transaction, installation, repository, snapshot.id, &names, &links.after).await?;
-            add_events(&mut transaction, installation, repository, events, snapshot, pushed_at).await?;
+        if let Some(inventory) = indexed {
+            write_index(&mut transaction, installation, repository, snapshot, &names, inventory).await?;
         }
-        self.review_again(&mut transaction, installation, repository, &snapshot.branch, &names, events.is_some())
+        self.review_again(&mut transaction, installation, repository, &snapshot.branch, &names, indexed.is_some())
             .await?;
         let nest_watches = column(&nest_watches, |name| indexed_name(name));
         self.review_again(&mut transaction, installation, repository, &snapshot.branch, &nest_watches, false).await?;
@@ -162,23 +165,24 @@ impl Store {
             LINKS_VERSION
         );
         match id.fetch_optional(&self.pool).await?.flatten() {
-            Some(id) => self.snapshot_by_id(id).await,
+            Some(id) => self.completed_snapshot(id).await,
             None => Ok(None),
         }
     }
 
-    /// Replaces the rows of the indexed snapshot. No commit made this change, so the timeline gets no event.
+    /// Replaces the rows of the indexed snapshot.
     pub async fn reindex(
         &self,
         installation: InstallationId,
         repository: RepositoryId,
         snapshot: &Snapshot,
-        links: &LinkDiff,
+        inventory: &Inventory,
     ) -> Result<()> {
-        let names = links.changed_names();
+        let names =
+            LinkDiff { before: &self.indexed_links(repository).await?, after: &inventory.links }.changed_names();
         let mut transaction = self.pool.begin().await?;
         raise_index_version(&mut transaction, installation).await?;
-        write_index(&mut transaction, installation, repository, snapshot.id, &names, &links.after).await?;
+        write_index(&mut transaction, installation, repository, snapshot, &names, inventory).await?;
         self.review_again(&mut transaction, installation, repository, &snapshot.branch, &names, true).await?;
         Ok(transaction.commit().await?)
     }
@@ -216,15 +220,16 @@ async fn write_index(
     transaction: &mut PgConnection,
     installation: InstallationId,
     repository: RepositoryId,
-    snapshot: Option<SnapshotId>,
+    snapshot: &Snapshot,
     changed_names: &[String],
-    links: &Links,
+    inventory: &Inventory,
 ) -> Result<()> {
-    let links: Vec<_> = links.iter().filter(|link| changed_names.binary_search(&link.name).is_ok()).collect();
+    let links: Vec<_> = inventory.links.iter().filter(|link| changed_names.binary_search(&link.name).is_ok()).collect();
     query!(
         "WITH gone AS (DELETE FROM links WHERE repository_id = $2 AND name IN (SELECT unnest($3::text[])))
-         INSERT INTO links (installation_id, repository_id, kind, name, account, region, stack, value, certain)
-         SELECT $1, $2, * FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::bool[])",
+         INSERT INTO links (installation_id, repository_id, kind, name, account, region, stack, value, output, certain)
+         SELECT $1, $2, *
+         FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::bool[])",
         installation.0,
         repository.0,
         changed_names,
@@ -234,47 +239,35 @@ async fn write_index(
         column(&links, |link| link.region.as_deref()) as _,
         column(&links, |link| link.stack.as_str()) as _,
         column(&links, |link| link.value.as_deref()) as _,
+        column(&links, |link| link.output.as_deref()) as _,
         &column(&links, |link| link.certain)
     )
     .execute(&mut *transaction)
     .await?;
-    query!(
-        "UPDATE repositories SET indexed_snapshot_id = $2, links_version = $3 WHERE id = $1",
+    let count = |kind| inventory.links.iter().filter(|link| link.kind == kind).count() as i64;
+    let was_current = query_scalar!(
+        r#"WITH gone AS (DELETE FROM doubted_stacks WHERE repository_id = $1),
+           doubted AS (INSERT INTO doubted_stacks SELECT $1, * FROM unnest($8::text[], $9::text[])),
+           noted AS (
+               UPDATE repositories SET indexed_snapshot_id = $2, links_version = $3, stack_count = $4,
+                   partly_seen_stacks = $5, export_count = $6, import_count = $7
+               WHERE id = $1
+           )
+           SELECT links_version = $3 AS "was_current!" FROM repositories WHERE id = $1"#,
         repository.0,
-        snapshot.map(|id| id.0),
-        LINKS_VERSION
-    )
-    .execute(transaction)
-    .await?;
-    Ok(())
-}
-
-async fn add_events(
-    transaction: &mut PgConnection,
-    installation: InstallationId,
-    repository: RepositoryId,
-    events: &[ExportEvent<'_>],
-    snapshot: &Snapshot,
-    pushed_at: Time,
-) -> Result<()> {
-    query!(
-        "INSERT INTO export_events
-             (installation_id, repository_id, sha, happened_at, change, name, former_name, account, region, stack, value)
-         SELECT $1, $2, $3, $4, *
-         FROM unnest($5::text[], $6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[])",
-        installation.0,
-        repository.0,
-        snapshot.sha.as_str(),
-        pushed_at,
-        column(events, |event| event.change.name()) as _,
-        column(events, |event| event.link.name.as_str()) as _,
-        column(events, |event| event.former_name) as _,
-        column(events, |event| event.link.account.as_deref()) as _,
-        column(events, |event| event.link.region.as_deref()) as _,
-        column(events, |event| event.link.stack.as_str()) as _,
-        column(events, |event| event.link.value.as_deref()) as _
-    )
-    .execute(transaction)
-    .await?;
-    Ok(())
+        snapshot.id.map(|id| id.0),
+        LINKS_VERSION,
+        inventory.stack_count as i64,
+        inventory.partly_seen_stacks as i64,
+        count(LinkKind::Export),
+        count(LinkKind::Import),
+        &column(inventory.doubted_stacks.keys(), |stack| storable(stack)),
+        &column(inventory.doubted_stacks.values(), |path| storable(path))
+    );
+    // An older release writes rows without deriving anything from them.
+    match was_current.fetch_one(&mut *transaction).await? {
+        true if changed_names.is_empty() => Ok(()),
+        true => derive_usage(transaction, installation, repository, Some(changed_names)).await,
+        false => derive_usage(transaction, installation, repository, None).await,
+    }
 }

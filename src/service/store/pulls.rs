@@ -36,18 +36,18 @@ impl Store {
         query!(
             "INSERT INTO pulls AS stored
                  (repository_id, number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
-                     updated_at, opened_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $12)
+                     updated_at, opened_at, merged)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $12, $13)
              ON CONFLICT (repository_id, number) DO UPDATE SET
                  title = $3, open = $5, head_sha = $6, head_branch = $7, head_repository_id = $8, base_branch = $9, updated_at = $10,
                  former_base_branch = CASE stored.base_branch WHEN $9 THEN stored.former_base_branch ELSE stored.base_branch END,
                  retargeted_at = CASE WHEN stored.base_branch = $9 THEN stored.retargeted_at
                      -- Renaming a branch changes the target of its pull requests and may leave their time as it was.
                      WHEN stored.updated_at = $10 THEN now() ELSE $10 END,
-                 opened_at = $12, merge_renewed_at = CASE stored.head_sha WHEN $6 THEN stored.merge_renewed_at END
-             WHERE ($11 OR stored.updated_at <= $10)
+                 opened_at = $12, merged = $13, merge_renewed_at = CASE stored.head_sha WHEN $6 THEN stored.merge_renewed_at END
+             WHERE ($11 OR stored.updated_at <= $10 AND stored.merged IS NOT TRUE)
                  AND (stored.title, stored.open, stored.head_sha, stored.head_branch, stored.base_branch, stored.updated_at,
-                     stored.opened_at) IS DISTINCT FROM ($3, $5, $6, $7, $9, $10, $12)",
+                     stored.opened_at, stored.merged) IS DISTINCT FROM ($3, $5, $6, $7, $9, $10, $12, $13)",
             repository.0,
             pull.number.0,
             storable(&pull.title),
@@ -59,7 +59,8 @@ impl Store {
             pull.base_branch,
             pull.updated_at,
             source == PullSource::Api,
-            pull.opened_at
+            pull.opened_at,
+            pull.merged
         )
         .execute(&self.pool)
         .await?;
@@ -94,7 +95,7 @@ impl Store {
     pub async fn pull(&self, repository: RepositoryId, number: PullNumber) -> Result<Option<Pull>> {
         let pull = query_as!(
             Pull,
-            "SELECT number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
+            "SELECT number, title, author, open, merged, head_sha, head_branch, head_repository_id, base_branch,
                  former_base_branch, retargeted_at, opened_at, merge_renewed_at, updated_at
              FROM pulls WHERE repository_id = $1 AND number = $2",
             repository.0,
@@ -107,7 +108,7 @@ impl Store {
     pub async fn pulls_at(&self, repository: RepositoryId, sha: &CommitSha) -> Result<Vec<Pull>> {
         let pulls = query_as!(
             Pull,
-            "SELECT number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
+            "SELECT number, title, author, open, merged, head_sha, head_branch, head_repository_id, base_branch,
                  former_base_branch, retargeted_at, opened_at, merge_renewed_at, updated_at
              FROM pulls WHERE repository_id = $1 AND head_sha = $2 AND open ORDER BY number",
             repository.0,
@@ -120,7 +121,7 @@ impl Store {
     pub async fn pulls_from(&self, repository: RepositoryId, branch: &str, sha: &CommitSha) -> Result<Vec<Pull>> {
         let pulls = query_as!(
             Pull,
-            "SELECT number, title, author, open, head_sha, head_branch, head_repository_id, base_branch,
+            "SELECT number, title, author, open, merged, head_sha, head_branch, head_repository_id, base_branch,
                  former_base_branch, retargeted_at, opened_at, merge_renewed_at, updated_at
              FROM pulls WHERE repository_id = $1 AND head_branch = $2 AND (open OR head_sha = $3)",
             repository.0,

@@ -52,7 +52,7 @@ fn key(job: &Job, later: bool) -> Result<String> {
 fn spec(job: &Job, at: Option<Time>) -> Result<JobSpec> {
     let (priority, attempts) = match job {
         // Nobody waits for these, and an installation or an upgrade may bring thousands.
-        Job::Repository { task: Task::Survey | Task::Reindex, .. } => (1, ATTEMPTS),
+        Job::Repository { task: Task::Survey | Task::Reindex | Task::Timeline, .. } => (1, ATTEMPTS),
         // The tip's check goes before those of a burst of earlier commits, and a deploy that waits before all else.
         Job::Repository { task: Task::Environment { commit: Some(_), .. }, .. } => (1, ATTEMPTS),
         Job::Repository { task: Task::Gate(_), .. } => (-1, ATTEMPTS),

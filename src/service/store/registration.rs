@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query, query_as};
 
 use super::connection::Store;
 
@@ -16,8 +16,8 @@ pub struct StoredRegistration {
 pub enum Ticket {
     /// The service printed it as part of a setup link.
     Link,
-    /// The holder of a link was sent to GitHub with it as `state`, to register the App for this address.
-    State { public_url: String },
+    /// The holder of a link was sent to GitHub with it as `state`, to register the App for this address and owner.
+    State { public_url: String, organization: Option<String> },
 }
 
 impl Store {
@@ -37,20 +37,31 @@ impl Store {
         Ok(insert.execute(&self.pool).await?.rows_affected() == 1)
     }
 
-    pub async fn encrypt_registration(&self, content: &[u8]) -> Result<()> {
-        query!("UPDATE registration SET content = $1, encrypted = true WHERE NOT encrypted", content)
+    pub async fn replace_registration(&self, registration: &StoredRegistration) -> Result<()> {
+        query!("UPDATE registration SET content = $1, encrypted = $2", registration.content, registration.encrypted)
             .execute(&self.pool)
             .await?;
         Ok(())
     }
 
+    /// Returns false if there was none. The sessions hold that App's tokens, so they end too.
+    pub async fn forget_registration(&self) -> Result<bool> {
+        let delete =
+            query!("WITH ended AS (DELETE FROM sessions WHERE EXISTS (TABLE registration)) DELETE FROM registration");
+        Ok(delete.execute(&self.pool).await?.rows_affected() == 1)
+    }
+
     pub async fn add_ticket(&self, hash: &[u8], ticket: &Ticket, life: TimeDelta) -> Result<()> {
-        let public_url = if let Ticket::State { public_url } = ticket { Some(public_url.as_str()) } else { None };
+        let (public_url, organization) = match ticket {
+            Ticket::Link => (None, None),
+            Ticket::State { public_url, organization } => (Some(public_url.as_str()), organization.as_deref()),
+        };
         query!(
             "WITH expired AS (DELETE FROM setup_tickets WHERE expires_at < now())
-             INSERT INTO setup_tickets (hash, public_url, expires_at) VALUES ($1, $2, now() + $3::interval)",
+             INSERT INTO setup_tickets (hash, public_url, organization, expires_at) VALUES ($1, $2, $3, now() + $4::interval)",
             hash,
             public_url,
+            organization,
             life as TimeDelta
         )
         .execute(&self.pool)
@@ -60,12 +71,14 @@ impl Store {
 
     /// Returns `None` for a ticket that has expired, and for every ticket once an App is registered.
     pub async fn ticket(&self, hash: &[u8]) -> Result<Option<Ticket>> {
-        let public_url = query_scalar!(
-            "SELECT public_url FROM setup_tickets
+        let row = query!(
+            "SELECT public_url, organization FROM setup_tickets
              WHERE hash = $1 AND expires_at > now() AND NOT EXISTS (SELECT FROM registration)",
             hash
         );
-        let found = public_url.fetch_optional(&self.pool).await?;
-        Ok(found.map(|public_url| public_url.map_or(Ticket::Link, |public_url| Ticket::State { public_url })))
+        Ok(row.fetch_optional(&self.pool).await?.map(|row| match row.public_url {
+            None => Ticket::Link,
+            Some(public_url) => Ticket::State { public_url, organization: row.organization },
+        }))
     }
 }

@@ -5,10 +5,11 @@ use sqlx::{PgConnection, query, query_scalar};
 
 use super::connection::Store;
 use super::pulls::note_new_readers;
+use super::sessions::outdate_sessions;
 use super::snapshots::inherit_snapshots;
 use crate::service::ids::{InstallationId, RepositoryId};
 use crate::service::job::{Job, Task};
-use crate::service::model::{Repository, Time};
+use crate::service::model::{BuildTool, Repository, Time};
 
 /// A repository as it was last noted, and what the App has learned of it.
 #[derive(Debug, Clone)]
@@ -65,7 +66,9 @@ impl Store {
             repository.private,
             repository.default_branch
         );
-        let Some(before) = before.fetch_optional(&mut *transaction).await? else { return Ok(()) };
+        let Some(before) = before.fetch_optional(&mut *transaction).await? else {
+            return outdate_sessions(transaction).await;
+        };
         let has_new_default = before.default_branch != repository.default_branch;
         if has_new_default {
             inherit_snapshots(transaction, repository.id, &before.default_branch, &repository.default_branch).await?;
@@ -110,6 +113,15 @@ impl Store {
         .execute(&self.pool)
         .await?;
         Ok(())
+    }
+
+    pub async fn note_tool(&self, repository: RepositoryId, tool: BuildTool) -> Result<()> {
+        query!("UPDATE repositories SET tool = $2 WHERE id = $1", repository.0, tool as _).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn tool(&self, repository: RepositoryId) -> Result<Option<BuildTool>> {
+        Ok(query_scalar!("SELECT tool FROM repositories WHERE id = $1", repository.0).fetch_one(&self.pool).await?)
     }
 
     pub async fn unsurveyed(&self, installation: InstallationId) -> Result<Vec<RepositoryId>> {

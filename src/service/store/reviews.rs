@@ -1,18 +1,18 @@
-//! The history: every verdict, and when each finding appeared and went.
-
-use std::collections::BTreeMap;
+//! Every verdict on a pull request or a merge group.
 
 use anyhow::Result;
-use sqlx::{PgConnection, query, query_scalar};
+use sqlx::{query, query_scalar};
 
 use super::columns::{column, storable};
 use super::connection::Store;
-use super::report::{read_report, write_excerpts, write_message, write_report};
+use super::findings::{Reviewed, track_findings};
+use super::obstacle::StoredObstacle;
+use super::report::{read_report, write_excerpts, write_report};
 use crate::analysis::report::{Report, Severity, UncheckedCode};
 use crate::analysis::text::digest;
 use crate::render::json;
 use crate::service::ids::{CommitSha, PullNumber, RepositoryId, ReviewId};
-use crate::service::model::{Conclusion, FindingState, Subject, Time};
+use crate::service::model::{Conclusion, Subject, Time};
 
 pub struct NewReview<'a> {
     pub subject: &'a Subject,
@@ -25,6 +25,9 @@ pub struct NewReview<'a> {
     pub title: &'a str,
     pub remarks: &'a [String],
     pub report: Option<&'a Report>,
+    /// These are the names of the head's artifacts.
+    pub artifacts: &'a [String],
+    pub obstacle: Option<&'a StoredObstacle>,
 }
 
 impl Store {
@@ -54,9 +57,9 @@ impl Store {
             _ => {
                 let id = query_scalar!(
                     "INSERT INTO reviews (repository_id, pull_number, merge_group, head_sha, base_branch, base_sha,
-                         conclusion, title, remarks, errors, warnings, partial, report, excerpts, digest, shown_at)
+                         conclusion, title, remarks, errors, warnings, partial, report, excerpts, digest, obstacle, shown_at)
                      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13::text::json, $14::text::json, $15,
-                         'infinity')
+                         $16::text::json, 'infinity')
                      RETURNING id",
                     repository.0,
                     review.pull_number.map(|number| number.0),
@@ -72,14 +75,18 @@ impl Store {
                     is_partial,
                     review.report.map(write_report).transpose()?,
                     write_excerpts(review.report)?,
-                    digest
+                    digest,
+                    review.obstacle.map(serde_json::to_string).transpose()?
                 );
                 id.fetch_one(&mut *transaction).await?
             }
         };
         // Without a comparison, the absence of a finding does not show that it was fixed.
         if let (Some(number), Some(report), Some(_)) = (review.subject.pull(), review.report, review.base_sha) {
-            track_findings(&mut transaction, repository, number, id, review, report).await?;
+            // A review that neither passes nor has errors left some stacks out.
+            let is_complete = review.conclusion == Conclusion::Success || report.fails();
+            let reviewed = Reviewed { id, head: review.head_sha, report, artifacts: review.artifacts, is_complete };
+            track_findings(&mut transaction, repository, number, &reviewed).await?;
         }
         transaction.commit().await?;
         Ok(id)
@@ -131,53 +138,4 @@ impl Store {
         );
         Ok(errors.fetch_optional(&self.pool).await?.is_some_and(|errors| errors > 0))
     }
-}
-
-async fn track_findings(
-    transaction: &mut PgConnection,
-    repository: RepositoryId,
-    number: PullNumber,
-    id: ReviewId,
-    review: &NewReview<'_>,
-    report: &Report,
-) -> Result<()> {
-    let waived = report.suppressed.iter().map(|finding| (finding, FindingState::Waived));
-    let open = report.findings.iter().map(|finding| (finding, FindingState::Open));
-    let reported: BTreeMap<_, _> =
-        waived.chain(open).map(|(finding, state)| (finding.fingerprint.as_str(), (finding, state))).collect();
-    let message_parts = reported.values().map(|(finding, _)| write_message(&finding.message));
-    let message_parts = message_parts.collect::<Result<Vec<_>, _>>()?;
-    // A review that neither passes nor has errors left some stacks out, so it does not show that their findings were fixed.
-    let is_complete = review.conclusion == Conclusion::Success || report.fails();
-    query!(
-        "WITH fixed AS (
-             UPDATE findings SET state = 'fixed', fixed_sha = $4, fixed_at = now()
-             WHERE repository_id = $1 AND pull_number = $2 AND state <> 'fixed' AND $5
-                 AND fingerprint NOT IN (SELECT unnest($6::text[]))
-         )
-         INSERT INTO findings
-             (repository_id, pull_number, review_id, appeared_sha, fingerprint, rule, severity, stack, subject, state,
-                 message, message_parts)
-         SELECT $1, $2, $3, $4, *
-         FROM unnest($6::text[], $7::text[], $8::text[], $9::text[], $10::text[], $11::text[], $12::text[], $13::text[]::json[])
-         ON CONFLICT (repository_id, pull_number, fingerprint) DO UPDATE SET review_id = $3, state = excluded.state,
-             severity = excluded.severity, message = excluded.message, message_parts = excluded.message_parts,
-             fixed_sha = NULL, fixed_at = NULL",
-        repository.0,
-        number.0,
-        id.0,
-        review.head_sha.as_str(),
-        is_complete,
-        column(reported.keys(), |fingerprint| *fingerprint) as _,
-        column(reported.values(), |(finding, _)| finding.rule.as_str()) as _,
-        column(reported.values(), |(finding, _)| finding.severity.name()) as _,
-        &column(reported.values(), |(finding, _)| storable(&finding.stack)),
-        &column(reported.values(), |(finding, _)| storable(&finding.subject)),
-        column(reported.values(), |(_, state)| state.name()) as _,
-        &column(reported.values(), |(finding, _)| storable(&finding.message.to_string())),
-        &message_parts
-    )
-    .execute(transaction)
-    .await?;
-    Ok(())
 }

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use chrono::TimeDelta;
-use sqlx::query;
+use sqlx::{PgConnection, query};
 
 use super::connection::Store;
 use crate::service::ids::RepositoryId;
 
 pub struct Session {
     pub login: String,
-    /// The person's GitHub token is encrypted under the cookie.
+    /// The person's GitHub token is encrypted under the cookie. It is empty for a personal access token.
     pub token: Vec<u8>,
     pub repositories: Vec<RepositoryId>,
 }
@@ -23,8 +23,9 @@ pub struct ResumedSession {
 impl Store {
     pub async fn start_session(&self, hash: &[u8], session: &Session, life: TimeDelta) -> Result<()> {
         query!(
-            "WITH expired AS (DELETE FROM sessions WHERE expires_at < now())
-             INSERT INTO sessions (hash, login, token, repositories, expires_at) VALUES ($1, $2, $3, $4, now() + $5::interval)",
+            "WITH expired AS (DELETE FROM sessions WHERE expires_at < now() AND hash <> $1)
+             INSERT INTO sessions (hash, login, token, repositories, expires_at) VALUES ($1, $2, $3, $4, now() + $5::interval)
+             ON CONFLICT (hash) DO UPDATE SET repositories = $4, checked_at = now(), expires_at = excluded.expires_at",
             hash,
             session.login,
             session.token,
@@ -60,4 +61,16 @@ impl Store {
         query!("DELETE FROM sessions WHERE hash = $1", hash).execute(&self.pool).await?;
         Ok(())
     }
+}
+
+/// Has GitHub asked again what each person can read, so that the pages follow at once when the App gains or loses a
+/// repository.
+pub(super) async fn outdate_sessions(transaction: &mut PgConnection) -> Result<()> {
+    query!(
+        "UPDATE sessions SET checked_at = 'epoch'
+         WHERE hash IN (SELECT hash FROM sessions WHERE checked_at > 'epoch' FOR UPDATE SKIP LOCKED)"
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
 }

@@ -150,21 +150,34 @@ impl Store {
 
     async fn with_artifacts(&self, row: Option<SnapshotRow>) -> Result<Option<Snapshot>> {
         let Some(SnapshotRow { id, branch, sha, config, built_at }) = row else { return Ok(None) };
-        let artifacts = query_as!(
-            StoredArtifact,
-            r#"SELECT id, name, workflow, fault, built_for, bytes, moved_out
-               FROM snapshot_artifacts JOIN artifacts ON id = artifact_id
-               WHERE snapshot_id = $1 ORDER BY name COLLATE "C", workflow COLLATE "C""#,
-            id.0
-        );
         Ok(Some(Snapshot {
             id: Some(id),
             branch,
             sha,
             config,
             built_at,
-            artifacts: artifacts.fetch_all(&self.pool).await?,
+            artifacts: self.artifacts_of(id, false).await?,
         }))
+    }
+
+    /// Returns the snapshot as the index and the timeline take it, with the templates that earlier ones have lent it.
+    pub async fn completed_snapshot(&self, id: SnapshotId) -> Result<Option<Snapshot>> {
+        let Some(snapshot) = self.snapshot_by_id(id).await? else { return Ok(None) };
+        Ok(Some(Snapshot { artifacts: self.artifacts_of(id, true).await?, ..snapshot }))
+    }
+
+    async fn artifacts_of(&self, snapshot: SnapshotId, completed: bool) -> Result<Vec<StoredArtifact>> {
+        let artifacts = query_as!(
+            StoredArtifact,
+            r#"SELECT id, name, workflow, fault, built_for, bytes, moved_out, lent_files FROM artifacts
+               WHERE id = ANY(coalesce(
+                   (SELECT completed_artifacts FROM snapshots WHERE id = $1 AND $2),
+                   ARRAY(SELECT artifact_id FROM snapshot_artifacts WHERE snapshot_id = $1)
+               )) ORDER BY name COLLATE "C", workflow COLLATE "C""#,
+            snapshot.0,
+            completed
+        );
+        Ok(artifacts.fetch_all(&self.pool).await?)
     }
 
     /// Replaces any earlier snapshot of that commit and branch.

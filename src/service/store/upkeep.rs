@@ -26,8 +26,10 @@ impl Store {
                      WHERE open AND (pulls.repository_id, number, head_sha) = (checks.repository_id, pull_number, sha))",
                 cutoff
             ),
+            // A pull request's reviews go with it.
             query!(
-                "DELETE FROM reviews WHERE created_at < $1 AND NOT EXISTS (SELECT FROM checks WHERE review_id = reviews.id)",
+                "DELETE FROM reviews WHERE created_at < $1 AND NOT EXISTS (SELECT FROM checks WHERE review_id = reviews.id)
+                     AND NOT EXISTS (SELECT FROM pulls WHERE (repository_id, number) = (reviews.repository_id, pull_number))",
                 cutoff
             ),
             query!(
@@ -51,7 +53,8 @@ impl Store {
             ),
             query!(
                 "DELETE FROM artifacts
-                 WHERE stored_at < $1 AND NOT EXISTS (SELECT FROM snapshot_artifacts WHERE artifact_id = id)",
+                 WHERE stored_at < $1 AND NOT EXISTS (SELECT FROM snapshot_artifacts WHERE artifact_id = id)
+                     AND id NOT IN (SELECT unnest(completed_artifacts) FROM snapshots)",
                 cutoff
             ),
             query!(
@@ -64,10 +67,16 @@ impl Store {
                 cutoff
             ),
             query!("DELETE FROM answers WHERE stored_at < $1", cutoff),
+            // An export that is live or has a recent event keeps all its events, back through its former names.
             query!(
-                "DELETE FROM export_events WHERE happened_at < $1 AND NOT EXISTS (
-                     SELECT FROM links
-                     WHERE (links.installation_id, links.name) = (export_events.installation_id, export_events.name))",
+                "WITH RECURSIVE kept AS (
+                     SELECT repository_id, name FROM export_events event WHERE happened_at >= $1 OR EXISTS (
+                         SELECT FROM links WHERE (installation_id, name) = (event.installation_id, event.name))
+                     UNION SELECT repository_id, former_name FROM kept JOIN export_events USING (repository_id, name)
+                     WHERE former_name IS NOT NULL
+                 )
+                 DELETE FROM export_events event WHERE happened_at < $1
+                     AND NOT EXISTS (SELECT FROM kept WHERE (repository_id, name) = (event.repository_id, event.name))",
                 cutoff
             ),
             query!("DELETE FROM job_starts WHERE started_at < $1", cutoff),

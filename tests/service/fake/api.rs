@@ -118,6 +118,10 @@ fn route(github: &GitHub, hub: &mut Hub, call: &Call) -> Option<Response> {
     let installation = call.token.rsplit_once("ghs_").and_then(|(_, id)| id.parse::<i64>().ok());
     match (call.method.as_str(), steps.as_slice()) {
         ("GET", ["app"]) => ok(hub.app_json()),
+        ("PATCH", ["app", "hook", "config"]) => {
+            hub.people.manifest["hook_attributes"]["url"] = call.body["url"].clone();
+            ok(call.body.clone())
+        }
         ("GET", ["app", "installations"]) => {
             call.paged("", 2, hub.installations.iter().map(|id| hub.installation_json(*id)))
         }

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use axum::Json;
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde_json::{Value, json};
 
 use super::api::PREFIX;
-use super::{GitHub, Hub};
+use super::{GitHub, Hub, MAINTAINER};
 use crate::server::{KEY, SECRET};
 
 pub const CLIENT_ID: &str = "Iv1.client";
@@ -27,7 +27,11 @@ pub struct People {
     pub accepted: Option<Value>,
     pub app_owner: Value,
     /// Each works once, and stands for a login or for the App.
-    codes: BTreeMap<String, String>,
+    pub codes: BTreeMap<String, String>,
+    /// Every request of a person's, and for a code, gets a 502.
+    pub is_down: bool,
+    /// The form for a new App waits to be filled in.
+    pub shows_form: bool,
 }
 
 impl Default for People {
@@ -41,6 +45,8 @@ impl Default for People {
             accepted: None,
             app_owner,
             codes: BTreeMap::new(),
+            is_down: false,
+            shows_form: false,
         }
     }
 }
@@ -82,9 +88,21 @@ pub async fn intercept(State(github): State<GitHub>, request: Request, next: Nex
     let query = fields(head.uri.query().unwrap_or_default().as_bytes());
     let token = head.headers.get(header::AUTHORIZATION).map(|value| value.to_str().unwrap());
     let steps: Vec<_> = head.uri.path().split('/').skip(1).collect();
-    let answer = match token.and_then(|value| value.strip_prefix("Bearer ghu_")) {
-        Some(login) => Some(as_person(&github.hub(), login, &steps[2..])),
-        None => as_anyone(&mut github.hub(), &steps, &query, &body),
+    let bearer = |prefix: &str| token?.strip_prefix("Bearer ")?.strip_prefix(prefix);
+    let is_exchange = matches!(steps.last(), Some(&"conversions" | &"access_token"));
+    let answer = match (bearer("ghu_"), bearer("ghp_")) {
+        (login, _) if (login.is_some() || is_exchange) && github.hub().people.is_down => {
+            Some(StatusCode::BAD_GATEWAY.into_response())
+        }
+        (Some(login), _) => Some(as_person(&github.hub(), login, &steps[2..])),
+        // A personal access token cannot list an App's installations.
+        (_, Some(_)) if steps.contains(&"installations") => Some(StatusCode::FORBIDDEN.into_response()),
+        (_, Some(login)) => {
+            github.hub().requests.push(format!("GET /{}", steps[2..].join("/")));
+            Some(as_person(&github.hub(), login, &steps[2..]))
+        }
+        _ if head.method == Method::PATCH && steps.contains(&"hook") => None,
+        _ => as_anyone(&mut github.hub(), &steps, &query, &body),
     };
     match answer {
         Some(answer) => answer,
@@ -95,6 +113,16 @@ pub async fn intercept(State(github): State<GitHub>, request: Request, next: Nex
 fn as_anyone(hub: &mut Hub, steps: &[&str], query: &BTreeMap<String, String>, body: &[u8]) -> Option<Response> {
     let back = |url: &str, code| Redirect::to(&format!("{url}?code={code}&state={}", query["state"])).into_response();
     Some(match steps {
+        ["organizations", "acme", "settings", "apps", "new"] if hub.people.shows_form => {
+            Html("Register new GitHub App").into_response()
+        }
+        ["github-apps", "stackseam", "installations", "new"] => Html("Choose repositories").into_response(),
+        ["favicon.ico"] => StatusCode::NOT_FOUND.into_response(),
+        ["api", "v3", "users", login] => match *login {
+            "acme" => Json(json!({ "login": login, "type": "Organization" })).into_response(),
+            MAINTAINER => Json(json!({ "login": login, "type": "User" })).into_response(),
+            _ => StatusCode::NOT_FOUND.into_response(),
+        },
         ["organizations", "acme", "settings", "apps", "new"] => {
             hub.people.manifest = serde_json::from_str(&fields(body)["manifest"]).unwrap();
             let code = hub.issue_code("the App");
@@ -102,7 +130,7 @@ fn as_anyone(hub: &mut Hub, steps: &[&str], query: &BTreeMap<String, String>, bo
         }
         ["api", "v3", "app-manifests", code, "conversions"] => match hub.people.codes.remove(*code) {
             Some(_) => Json(json!({
-                "id": 1, "html_url": hub.app_json()["html_url"], "pem": *KEY, "webhook_secret": SECRET,
+                "id": hub.app_id, "html_url": hub.app_json()["html_url"], "pem": *KEY, "webhook_secret": SECRET,
                 "client_id": CLIENT_ID, "client_secret": CLIENT_SECRET,
             }))
             .into_response(),
@@ -131,10 +159,12 @@ fn as_anyone(hub: &mut Hub, steps: &[&str], query: &BTreeMap<String, String>, bo
 fn as_person(hub: &Hub, login: &str, steps: &[&str]) -> Response {
     let Some(own) = hub.people.access.get(login) else { return StatusCode::UNAUTHORIZED.into_response() };
     let installation = |id: &i64| hub.repositories[id].installation;
+    let installations = own.iter().map(installation).filter(|id| hub.installations.contains(id));
     let rows = |ids: BTreeSet<i64>| Value::from_iter(ids.iter().map(|id| json!({ "id": id })));
     let found = match steps {
         ["user"] => Some(json!({ "login": login })),
-        ["user", "installations"] => Some(json!({ "installations": rows(own.iter().map(installation).collect()) })),
+        ["user", "repos"] => Some(rows(own.clone())),
+        ["user", "installations"] => Some(json!({ "installations": rows(installations.collect()) })),
         ["user", "installations", id, "repositories"] => {
             let within = own.iter().copied().filter(|repository| installation(repository).to_string() == *id);
             Some(json!({ "repositories": rows(within.collect()) }))

@@ -33,14 +33,14 @@ pub fn templates(
         if !artifact.is_past_limit()
             && let Some(error) = template::odd_space(path, source.text(), document.as_deref().ok())
         {
-            return Err(error.within(&artifact.bundle.name));
+            return Err(source.illustrate(error.within(&artifact.bundle.name)));
         }
         match document {
             Ok(document) if template::is_template(&document) => {
                 found.push(Root::new(path, without_extension(path), artifact, artifact_key, artifact.template(path)?));
             }
             Err(error) if artifact.is_past_limit() || template::meant_as_template(source) => {
-                return Err(error);
+                return Err(source.illustrate(error));
             }
             _ => {}
         }

@@ -10,8 +10,8 @@ use crate::service::github::pulls::PullRequest;
 use crate::service::github::{Identified, User, UserKind};
 use crate::service::ids::{CommitSha, InstallationId, PostId, PullNumber, RepositoryId};
 use crate::service::job::WaiverRequest;
-use crate::service::jobs::{WORKFLOWS, suggests_templates};
-use crate::service::model::{MergeGroup, Pull, Repository, Time};
+use crate::service::jobs::{WORKFLOWS, suggests_templates, tool_of};
+use crate::service::model::{BuildTool, MergeGroup, Pull, Repository, Time};
 use crate::service::publish::pressed_button;
 use crate::service::run::{Run, RunEvent};
 
@@ -57,6 +57,7 @@ pub struct Pushed {
     pub branch: String,
     pub sha: Option<CommitSha>,
     pub adds_templates: bool,
+    pub adds_tool: Option<BuildTool>,
     pub changes_config: bool,
     /// It adds or edits some file other than the config.
     pub edits_others: bool,
@@ -249,6 +250,7 @@ fn push(body: &[u8]) -> serde_json::Result<Option<Change>> {
         branch: branch.to_owned(),
         sha: payload.after.clone(),
         adds_templates: added.clone().any(|path| suggests_templates(path)),
+        adds_tool: added.clone().filter_map(|path| tool_of(path)).min(),
         changes_config: edited.clone().chain(removed.clone()).any(|path| path == CONFIG_PATH),
         edits_others: edited.clone().any(|path| path != CONFIG_PATH),
         removes_workflow: removed.clone().any(|path| path.starts_with(WORKFLOWS)),

@@ -95,6 +95,9 @@ async fn after_push(store: &Store, repository: RepositoryId, push: Pushed, job: 
     if push.adds_templates {
         store.expect_templates(repository).await?;
     }
+    if let Some(tool) = push.adds_tool {
+        store.note_tool(repository, tool).await?;
+    }
     if push.changes_config {
         for number in store.open_pulls(repository, Some(&push.branch)).await? {
             store.enqueue(&job(Task::Review(Subject::Pull(number)))).await?;

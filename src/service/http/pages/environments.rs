@@ -39,6 +39,6 @@ pub fn section(request: &PageRequest, repository: &str, all: &[StoredEnvironment
         }
     };
     html! {
-        @if !all.is_empty() { h2 { "Environments" } (table(&["Environment", "Runs", "Lag", "Newest build"], &rows)) h2 { "Reviews" } }
+        @if !all.is_empty() { h2 { "Environments" } (table(&["Environment", "Runs", "Lag", "Newest build"], &rows)) }
     }
 }

@@ -3,21 +3,26 @@
 mod conceal;
 mod environments;
 mod exports;
+mod findings;
 mod graph;
+mod indexing;
 mod organization;
 mod parts;
 mod repository;
 mod request;
 mod review;
+mod takers;
+mod timeline;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::get;
 
+use super::api::API;
 use super::{auth, html};
 use crate::service::app::App;
-use request::{API, PageRequest};
+use request::PageRequest;
 
 pub fn router(app: Arc<App>) -> Router {
     let pages = Router::new()
@@ -34,7 +39,8 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(pages)
         .merge(auth::routes())
         .route("/", get(organization::home))
-        .route(html::STYLESHEET, html::stylesheet())
+        .route("/install", get(organization::install))
+        .merge(html::assets())
         .fallback(async |request: PageRequest| request.not_found());
     html::guarded(router.with_state(app))
 }

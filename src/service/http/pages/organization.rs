@@ -2,20 +2,26 @@
 
 use anyhow::Result;
 use axum::extract::Path;
+use axum::http::header;
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 
-use super::parts::{self, organization_path, repository_link, table};
+use super::indexing;
+use super::parts::{self, organization_path, repository_link, repository_path, table};
 use super::request::{Answer, Page, PageRequest};
-use crate::analysis::text::{agreeing, printable};
+use crate::analysis::text::{agreeing, printable, series};
 use crate::service::http::api;
-use crate::service::http::html::code;
-use crate::service::store::history::{Organization, RepositoryRow, VisibleRepositories, Window};
+use crate::service::http::html::sentence;
+use crate::service::store::inventory::{Organization, RepositoryFilter, RepositoryRow};
+use crate::service::store::paging::{VisibleRepositories, Window};
+
+/// While the App takes in new repositories, the page loads itself again after this many seconds.
+const RELOAD_SECONDS: &str = "3";
 
 /// Returns `None` unless the viewer has access to one of its repositories.
 pub async fn find<'a>(request: &'a PageRequest, name: &str) -> Result<Option<(Organization, VisibleRepositories<'a>)>> {
     let repositories = &request.viewer.repositories;
-    let found = request.app.store.organizations(repositories, Some(name), Window { offset: 0, limit: 1 }).await?.pop();
+    let found = request.app.store.organizations(repositories, Some(name), Window::first(1)).await?.pop();
     Ok(found.map(|organization| {
         let visible = VisibleRepositories { installation: organization.installation, repositories };
         (organization, visible)
@@ -33,27 +39,18 @@ pub fn heading(organization: &Organization, current: &str) -> Markup {
     }
 }
 
-/// Says that what the page shows may not be all.
-pub fn unseen_repositories(organization: &Organization) -> Markup {
-    let count = organization.without_templates as usize;
-    html! {
-        @if count > 0 {
-            p.muted {
-                "This comes from each default branch. "
-                a href=(organization_path(&organization.name, "repositories?without_templates=true")) {
-                    (count) (agreeing(count, " repository uploads", " repositories upload")) " no templates"
-                }
-                ", so " (agreeing(count, "its", "their")) " stacks are not seen."
-            }
-        }
-    }
+pub async fn home(request: PageRequest) -> Answer {
+    let some = request.app.store.organizations(&request.viewer.repositories, None, Window::first(2)).await?;
+    let path = match some.as_slice() {
+        [only] if request.viewer.awaited == 0 => organization_path(&only.name, "exports"),
+        _ => "/orgs".to_owned(),
+    };
+    Ok(Redirect::to(&path).into_response())
 }
 
-pub async fn home(request: PageRequest) -> Answer {
-    let some =
-        request.app.store.organizations(&request.viewer.repositories, None, Window { offset: 0, limit: 2 }).await?;
-    let path = if let [only] = some.as_slice() { organization_path(&only.name, "exports") } else { "/orgs".to_owned() };
-    Ok(Redirect::to(&path).into_response())
+/// Leads to GitHub's page for installing the App, whose address changes with the App's name.
+pub async fn install(request: PageRequest) -> Answer {
+    Ok(Redirect::to(&format!("{}/installations/new", request.app.github.profile().await?.html_url)).into_response())
 }
 
 pub async fn all(request: PageRequest) -> Answer {
@@ -71,55 +68,98 @@ pub async fn all(request: PageRequest) -> Answer {
         };
         table(&["Organization", "Repositories", "Without templates"], &rows)
     };
-    let advice = "The App is installed on no repository to which you have access. An organization's owner can install it; \
-                  its repositories then show here within five minutes.";
-    request.show("Organizations", page, Page::into_json::<api::Organization>, |page| {
-        html! { h1 { "Organizations" } (page.or_empty(list, || parts::empty("Nothing to show yet", advice))) }
-    })
+    let empty = || {
+        let advice = "The App is installed on no repository to which you have access. An owner of the organization can \
+                      install it, and its repositories then show here.";
+        html! { (parts::empty("Nothing to show yet", advice)) a.button href="/install" { "Install the App" } }
+    };
+    let awaited = request.viewer.awaited;
+    let answer = request.show("Organizations", page, Page::into_json::<api::Organization>, |page| {
+        html! {
+            h1 { "Organizations" }
+            @if awaited > 0 {
+                p.banner role="status" {
+                    "The App is taking in " (awaited) (agreeing(awaited, " new repository", " new repositories")) ". This page reloads by itself."
+                }
+            }
+            @if awaited == 0 || !page.items.is_empty() { (page.or_empty(list, empty)) }
+        }
+    })?;
+    Ok(((awaited > 0).then_some([(header::REFRESH, RELOAD_SECONDS)]), answer).into_response())
 }
 
 pub async fn repositories(request: PageRequest, Path(name): Path<String>) -> Answer {
     let Some((organization, visible)) = find(&request, &name).await? else { return Ok(request.not_found()) };
-    let unseen = request.query.without_templates;
-    let page = request.page(request.app.store.repository_rows(&visible, unseen, request.window()).await?);
-    let path = organization_path(&organization.name, "repositories");
-    let advice = "Every repository that you can read uploads its templates, so none of their imports is missed.";
+    let (without_templates, in_doubt) = (request.query.without_templates, request.query.in_doubt);
+    let filter =
+        RepositoryFilter { installation: Some(visible.installation), names: None, without_templates, in_doubt };
+    let page = request.page(request.app.store.repository_rows(visible.repositories, &filter, request.window()).await?);
+    let filters = [
+        ("All", "", organization.repositories, !without_templates && !in_doubt),
+        ("Without templates", "?without_templates=true", organization.without_templates, without_templates),
+        ("Old or in doubt", "?in_doubt=true", organization.in_doubt, in_doubt),
+    ];
+    let empty = || match in_doubt {
+        true => parts::empty(
+            "None is known to be old",
+            "The App has heard of no failed build since the templates that it has.",
+        ),
+        false => parts::empty("All have templates", "Each repository that you can read here has uploaded templates."),
+    };
     request.show(&format!("Repositories of {}", organization.name), page, Page::into_json::<api::Repository>, |page| {
         html! {
             (heading(&organization, "repositories"))
             nav.filters aria-label="Filter" {
-                a href=(path) aria-current=[(!unseen).then_some("page")] { "All " b { (organization.repositories) } }
-                a href={ (path) "?without_templates=true" } aria-current=[unseen.then_some("page")] {
-                    "Without templates " b { (organization.without_templates) }
+                @for (label, query, count, is_current) in filters {
+                    a href={ (organization_path(&organization.name, "repositories")) (query) } aria-current=[is_current.then_some("page")] {
+                        (label) " " b { (count) }
+                    }
                 }
             }
-            (page.or_empty(repository_table, || parts::empty("All are seen", advice)))
-            @if page.items.iter().any(|repository| !repository.has_templates) {
-                section.card {
-                    h2 { "A repository without templates cannot be seen" }
-                    p { "If it imports an export, a pull request that drops that export gets a warning at most." }
-                    (parts::upload_advice())
-                }
+            (page.or_empty(|all| repository_table(&request, all), empty))
+            p.muted {
+                "If a repository without templates imports an export, a pull request that drops that export gets a warning at most. "
+                a href="/install" { "Add repositories on GitHub." }
             }
         }
     })
 }
 
-fn repository_table(all: &[RepositoryRow]) -> Markup {
+fn repository_table(request: &PageRequest, all: &[RepositoryRow]) -> Markup {
     let rows = html! {
         @for repository in all {
+            @let has_templates = repository.indexed_sha.is_some();
             tr {
                 td { (repository_link(&repository.name)) }
-                td data-label="Templates" {
-                    @if repository.has_templates { "From " (code(&repository.default_branch)) }
-                    @else if repository.expects_templates { span.badge.warning { "none uploaded" } small { "It seems to have stacks." } }
-                    @else { span.muted { "None uploaded" } }
-                }
-                td data-label="Exports" { @if repository.has_templates { (repository.exports) } }
-                td data-label="Imports" { @if repository.has_templates { (repository.imports) } }
+                td data-label="Templates" { (templates(request, repository)) }
+                td data-label="Exports" { @if has_templates { (repository.exports) } }
+                td data-label="Imports" { @if has_templates { (repository.imports) } }
                 td data-label="Last review" { @if let Some(time) = repository.last_reviewed_at { (parts::time(time)) } }
             }
         }
     };
     table(&["Repository", "Templates", "Exports", "Imports", "Last review"], &rows)
+}
+
+fn templates(request: &PageRequest, repository: &RepositoryRow) -> Markup {
+    html! {
+        @if repository.indexed_sha.is_none() {
+            span.badge.warning[repository.expects_templates] { "none uploaded" }
+            small {
+                (indexing::why_unseen(request, repository))
+                @if repository.expects_templates { " " a href=(repository_path(&repository.name, "reviews")) { "What to add" } }
+            }
+        } @else {
+            (indexing::as_of(request, repository))
+            @for build in repository.failed_builds.iter() {
+                small { span.badge.warning { "old" } " At " (parts::commit(request, &repository.name, &build.sha)) ": " (sentence(&build.cause)) }
+            }
+            @if !repository.doubted_stacks.is_empty() {
+                small {
+                    span.badge.warning { "in doubt" } " No template is recognised any more for "
+                    (sentence(&series(repository.doubted_stacks.iter().map(|doubted| &doubted.stack)))) "."
+                }
+            }
+        }
+    }
 }

@@ -3,13 +3,12 @@
 use maud::{Markup, html};
 
 use super::request::PageRequest;
-use crate::analysis::text::printable;
+use crate::analysis::text::{printable, printable_code};
 use crate::service::github::escaped;
 use crate::service::http::html::{code, sentence};
 use crate::service::ids::{CommitSha, PullNumber};
 use crate::service::model::Time;
-use crate::service::publish::UPLOAD_STEP;
-use crate::service::store::exports::IndexedStack;
+use crate::service::store::paging::IndexedStack;
 
 pub fn organization_path(name: &str, tab: &str) -> String {
     format!("/orgs/{}/{tab}", escaped(name))
@@ -21,6 +20,10 @@ fn repository_steps(full_name: &str) -> String {
 
 pub fn repository_path(full_name: &str, tab: &str) -> String {
     format!("/repos/{}/{tab}", repository_steps(full_name))
+}
+
+pub fn export_link(organization: &str, name: &str) -> Markup {
+    html! { a href={ (organization_path(organization, "export")) "?name=" (escaped(name)) } { (code(name)) } }
 }
 
 pub fn repository_link(full_name: &str) -> Markup {
@@ -48,9 +51,15 @@ pub fn badge(word: &str) -> Markup {
     html! { span class={ "badge " (word) } { (word) } }
 }
 
-/// The text is empty if neither the account nor the region is known.
 pub fn environment(stack: &IndexedStack) -> String {
-    printable(&[&stack.account, &stack.region].into_iter().flatten().cloned().collect::<Vec<_>>().join(" · "))
+    match (&stack.account, &stack.region) {
+        (None, None) => "account and region unknown".to_owned(),
+        (account, region) => printable(&format!(
+            "{} · {}",
+            account.as_deref().unwrap_or("account unknown"),
+            region.as_deref().unwrap_or("region unknown")
+        )),
+    }
 }
 
 pub fn stack_name(stack: &IndexedStack) -> Markup {
@@ -89,10 +98,12 @@ pub fn empty(title: &str, advice: &str) -> Markup {
     html! { h2 { (sentence(title)) } p { (sentence(advice)) } }
 }
 
-/// Says what a repository must do to be seen.
-pub fn upload_advice() -> Markup {
-    html! {
-        p { "Have a workflow upload the templates, for pull requests and for pushes to the default branch:" }
-        pre tabindex="0" { (UPLOAD_STEP) }
-    }
+/// Shows code or a command. Each line is made printable by itself, so that the line breaks stay and the whole can be pasted.
+pub fn pasteable(text: &str) -> Markup {
+    html! { div.pasteable { pre tabindex="0" { (text.lines().map(printable_code).collect::<Vec<_>>().join("\n")) } } }
+}
+
+/// Shows what someone typed, such as a waiver's reason.
+pub fn typed(text: &str) -> Markup {
+    html! { q.typed { (text.trim().lines().map(printable_code).collect::<Vec<_>>().join("\n")) } }
 }

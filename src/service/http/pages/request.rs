@@ -14,14 +14,13 @@ use serde::{Deserialize, Serialize};
 use crate::service::app::App;
 use crate::service::github::escaped;
 use crate::service::http::api;
-use crate::service::http::auth::{Viewer, invitation};
+use crate::service::http::auth::invitation;
 use crate::service::http::error::Unavailable;
 use crate::service::http::html::document;
+use crate::service::http::viewer::{Renewal, Viewer, token_in};
 use crate::service::model::FindingState;
-use crate::service::store::history::Window;
+use crate::service::store::paging::Window;
 
-/// With this before its path, a page answers with its data as JSON.
-pub const API: &str = "/api";
 const USUAL_PAGE: u32 = 50;
 const LARGEST_PAGE: u32 = 100;
 
@@ -37,7 +36,13 @@ pub struct Parameters {
     pub name: String,
     pub unused: bool,
     pub without_templates: bool,
+    pub in_doubt: bool,
     pub state: Option<FindingState>,
+    /// These four name a stack.
+    pub repository: Option<String>,
+    pub stack: Option<String>,
+    pub account: Option<String>,
+    pub region: Option<String>,
 }
 
 /// One page of a list, with the path and query of its neighbours.
@@ -76,12 +81,13 @@ pub struct PageRequest {
     uri: Uri,
 }
 
-fn wants_json(uri: &Uri) -> bool {
-    uri.path().strip_prefix(API).is_some_and(|rest| rest.starts_with('/'))
-}
-
-fn json_error(status: StatusCode, text: &str) -> Response {
-    (status, Json(api::Refusal { error: text })).into_response()
+/// After an installation, GitHub sends the browser to the first page with `setup_action` in its query.
+fn renewal(uri: &Uri) -> Renewal {
+    match uri.path() {
+        "/" if uri.query().is_some_and(|query| query.contains("setup_action=")) => Renewal::Now,
+        "/" | "/orgs" => Renewal::IfEmpty,
+        _ => Renewal::Never,
+    }
 }
 
 impl FromRequestParts<Arc<App>> for PageRequest {
@@ -89,12 +95,21 @@ impl FromRequestParts<Arc<App>> for PageRequest {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Response> {
         let Ok(OriginalUri(uri)) = OriginalUri::from_request_parts(parts, app).await;
-        let viewer = Viewer::of(app, &parts.headers).await.map_err(|error| Unavailable(error).into_response())?;
-        let Some(viewer) = viewer else {
-            return Err(if wants_json(&uri) {
-                json_error(StatusCode::UNAUTHORIZED, "sign in first")
-            } else {
-                invitation(app, uri.path_and_query().map_or("/", |path| path.as_str()))
+        let is_json = api::wants_json(uri.path());
+        let token = token_in(&parts.headers).filter(|_| is_json);
+        let viewer = match token {
+            Some(token) => Viewer::of_token(app, token).await,
+            None => Viewer::of_session(app, &parts.headers, renewal(&uri)).await,
+        };
+        let Some(viewer) = viewer.map_err(|error| Unavailable(error).into_response())? else {
+            return Err(match token {
+                Some(_) => {
+                    api::refusal(StatusCode::UNAUTHORIZED, "GitHub does not take this as a personal access token")
+                }
+                None if is_json => {
+                    api::refusal(StatusCode::UNAUTHORIZED, "sign in first, or send a personal access token")
+                }
+                None => invitation(app, uri.path_and_query().map_or("/", |path| path.as_str())),
             });
         };
         let request = Self { app: app.clone(), viewer, query: Parameters::default(), uri };
@@ -107,7 +122,7 @@ impl FromRequestParts<Arc<App>> for PageRequest {
 
 impl PageRequest {
     pub fn is_json(&self) -> bool {
-        wants_json(&self.uri)
+        api::wants_json(self.uri.path())
     }
 
     /// Answers with the data in the form that was asked for.
@@ -121,8 +136,7 @@ impl PageRequest {
         if self.is_json() {
             return Ok(Json(json(data)).into_response());
         }
-        let main =
-            html! { (page(&data)) footer { a href={ (API) (self.link(self.page_number())) } { "This page as JSON" } } };
+        let main = html! { (page(&data)) footer { a href={ (api::API) (self.link(self.page_number())) } { "This page as JSON" } } };
         Ok(self.framed(title, &main).into_response())
     }
 
@@ -135,7 +149,7 @@ impl PageRequest {
 
     fn refuse(&self, status: StatusCode, title: &str, text: &str) -> Response {
         if self.is_json() {
-            return json_error(status, text);
+            return api::refusal(status, text);
         }
         let main =
             html! { section.card.narrow { h1 { (title) } p { (text) } a.button href="/" { "Go to the start" } } };

@@ -4,10 +4,11 @@ use axum::extract::Path;
 use maud::{Markup, html};
 
 use super::conceal::Concealer;
+use super::indexing;
 use super::parts::{self, badge, repository_link};
 use super::repository::{owner_crumb, subject};
 use super::request::{Answer, PageRequest};
-use crate::analysis::report::{Excerpt, Finding, Location, Problem, Report, SideName, Step, problems};
+use crate::analysis::report::{Excerpt, Finding, Problem, Report, SideName, Step, Waiver, problems};
 use crate::analysis::text::{counted, printable, printable_code};
 use crate::render::code::{CodeBlock, of_problem, of_step};
 use crate::render::wording;
@@ -16,6 +17,7 @@ use crate::service::http::html::{code, sentence};
 use crate::service::ids::ReviewId;
 use crate::service::model::Repository;
 use crate::service::store::history::ReviewDetails;
+use crate::service::store::obstacle::StoredObstacle;
 
 /// This many of the findings with one cause are shown with their lines. The others are only listed.
 const EXCERPTED: usize = 30;
@@ -31,11 +33,26 @@ pub async fn show(request: PageRequest, Path(id): Path<String>) -> Answer {
     if let Some(report) = &mut review.report {
         Concealer::new(&request, &repository).await?.report(report);
     }
-    let name = &repository.full_name;
+    if !request.viewer.may_read_files() {
+        review.excerpts.clear();
+        review.obstacle = None;
+    }
+    let (name, tool) = (&repository.full_name, store.tool(repository.id).await?);
     let json = |review| api::Review::new(name, review);
     request.show(&format!("Review {id} in {name}"), review, json, |review| {
         let page = ReviewPage { review };
-        html! { (page.heading(&request, &repository)) @if let Some(report) = &review.report { (page.body(report)) } }
+        html! {
+            (page.heading(&request, &repository))
+            @match (&review.report, &review.obstacle) {
+                (Some(report), _) => (page.body(report)),
+                (_, Some(StoredObstacle::NoArtifacts)) => section.card { h2 { "What to do" } (indexing::upload_advice(tool)) },
+                (_, Some(StoredObstacle::Unreadable { file, line, first_line, lines })) => {
+                    div.stopped { (excerpt("where reading stopped", file, *line, &Excerpt { first_line: *first_line, lines: lines.clone() })) }
+                }
+                (_, Some(StoredObstacle::Other)) => {}
+                (_, None) => p.muted { "The check on the pull request says what to do." },
+            }
+        }
     })
 }
 
@@ -62,7 +79,6 @@ impl ReviewPage<'_> {
                 p.banner { "This pull request has a " a href={ "/reviews/" (id) } { "newer review" } "." }
             }
             @for remark in &self.review.remarks { p.banner { (sentence(remark)) } }
-            @if self.review.report.is_none() { p.muted { "The check on the pull request says what to do." } }
         }
     }
 
@@ -71,7 +87,12 @@ impl ReviewPage<'_> {
         let cards = |findings: &[Finding], planned| html! { @for problem in problems(findings) { (self.problem(&problem, planned)) } };
         html! {
             @if report.findings.is_empty() {
-                div.empty { h2 { "No findings" } p { "Nothing new was found in " (counted(report.stacks, "stack")) "." } }
+                div.empty {
+                    h2 { "No findings" }
+                    @if self.review.row.base_sha.is_none() { p { "The head has no fault by itself. Without a base, what it changes is unchecked." } }
+                    @else if report.suppressed.is_empty() { p { "Nothing new was found in " (counted(report.stacks, "stack")) "." } }
+                    @else { p { "All that was found in " (counted(report.stacks, "stack")) " is waived." } }
+                }
             } @else {
                 h2 { "Findings" }
                 (cards(&report.findings, planned))
@@ -132,13 +153,13 @@ impl ReviewPage<'_> {
             html! {
                 div class=(title.to_lowercase()) {
                     h4 { (title) }
-                    @for (location, lines) in &located { (excerpt(location, lines)) }
+                    @for (location, lines) in &located { (excerpt(&location.role, &location.file, location.line, lines)) }
                     @if located.is_empty() { p.absent { "This finding points at no line of the " (title.to_lowercase()) "." } }
                 }
             }
         };
         html! {
-            @if let Some(waiver) = &finding.waiver { p.banner { (sentence(&waiver.to_string())) } }
+            @if let Some(waiver) = &finding.waiver { p.banner { (waived(waiver)) } }
             @if with_lines && !excerpts.is_empty() { div.sides { (column(SideName::Base, "Base")) (column(SideName::Head, "Head")) } }
             p.facts.muted {
                 span { "Stack " (code(&finding.stack)) }
@@ -150,7 +171,20 @@ impl ReviewPage<'_> {
     }
 }
 
-fn excerpt(location: &Location, excerpt: &Excerpt) -> Markup {
+/// A reason is its author's text, so it is shown whole and not as part of a sentence.
+fn waived(waiver: &Waiver) -> Markup {
+    html! {
+        @match waiver {
+            Waiver::Accepted { login, date, reason } => { "Waived by " (code(login)) " on " (date) ": " (parts::typed(reason)) }
+            Waiver::Ignored { until, reason: Some(reason) } => {
+                (Waiver::Ignored { until: *until, reason: None }) ": " (parts::typed(reason))
+            }
+            waiver => (sentence(&waiver.to_string())),
+        }
+    }
+}
+
+fn excerpt(role: &str, file: &str, marked_line: usize, excerpt: &Excerpt) -> Markup {
     // Synthesized JSON is nested deeply, and the indent that all lines share would push them out of sight.
     let indents = excerpt
         .lines
@@ -160,10 +194,10 @@ fn excerpt(location: &Location, excerpt: &Excerpt) -> Markup {
     let indent = indents.min().unwrap_or_default();
     html! {
         figure.excerpt {
-            figcaption { b { (printable(&location.role)) } " " (printable(&location.file)) ":" (location.line) }
+            figcaption { b { (printable(role)) } " " (printable(file)) ":" (marked_line) }
             pre {
                 @for (number, line) in (excerpt.first_line..).zip(&excerpt.lines) {
-                    span.line.hit[number == location.line] data-line=(number) { span { (printable_code(line.get(indent..).unwrap_or_default())) } }
+                    span.line.hit[number == marked_line] data-line=(number) { span { (printable_code(line.get(indent..).unwrap_or_default())) } }
                 }
             }
         }
@@ -171,12 +205,7 @@ fn excerpt(location: &Location, excerpt: &Excerpt) -> Markup {
 }
 
 fn code_blocks(blocks: &[CodeBlock]) -> Markup {
-    html! { @for block in blocks { p.muted { (sentence(&block.heading)) ":" } (lines(&block.edit.code)) } }
-}
-
-/// Each line is made printable by itself, so that the line breaks stay and the whole can be pasted.
-fn lines(text: &str) -> Markup {
-    html! { pre tabindex="0" { (text.lines().map(printable_code).collect::<Vec<_>>().join("\n")) } }
+    html! { @for block in blocks { p.muted { (sentence(&block.heading)) ":" } (parts::pasteable(&block.edit.code)) } }
 }
 
 fn step(step: &Step) -> Markup {
@@ -184,7 +213,7 @@ fn step(step: &Step) -> Markup {
         h3 { (sentence(&step.title.to_string())) }
         (code_blocks(&of_step(step)))
         @if let Some(order) = wording::deploy_order(step) { p { (sentence(&order)) } }
-        @if let Some(command) = &step.command { (lines(&command.to_string())) }
+        @if let Some(command) = &step.command { (parts::pasteable(&command.to_string())) }
         @for remark in step.all_remarks() { p.muted { (sentence(&remark)) } }
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::context::ReviewContext;
+use super::obstacle::Obstacle;
 use super::outside::{self, Target};
-use super::remarks::Obstacle;
 use crate::analysis::report::Report;
 use crate::analysis::{self, Footprint, Inventory, Nests};
 use crate::service::jobs::pair::Pair;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::base::{BaseCommit, Checkout};
 use super::context::ReviewContext;
-use super::remarks::{NoArtifacts, Obstacle};
+use super::obstacle::{NoArtifacts, Obstacle};
 use crate::analysis::config::{CONFIG_PATH, Config};
 use crate::analysis::files::{COMMIT_FILE, file_name};
 use crate::service::github::pulls::ChangedFile;

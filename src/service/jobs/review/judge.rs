@@ -8,8 +8,9 @@ use super::at_merge::AtMerge;
 use super::compare::{Comparer, Comparison};
 use super::context::ReviewContext;
 use super::drift::Drift;
+use super::obstacle::Obstacle;
 use super::outside::Target;
-use super::remarks::{Obstacle, Remark};
+use super::remarks::Remark;
 use super::resolve::{Base, Resolved};
 use super::stop::Stop;
 use super::{base, environments, layers, rivals};
@@ -34,6 +35,8 @@ pub struct Judged {
     pub gap: Option<Remark>,
     /// The comparison saw other commits' templates as of this version.
     pub index_version: IndexVersion,
+    /// These are the names of the head's artifacts.
+    pub artifacts: Vec<String>,
 }
 
 pub async fn judge(review: &ReviewContext<'_>, mut resolved: Resolved, check: &mut Check) -> Result<Judged, Stop> {
@@ -133,7 +136,14 @@ async fn against_base(review: &ReviewContext<'_>, resolved: &mut Resolved, check
             unfinished_workflow.clone().filter(|_| is_partial).map(|workflow| Remark::UnfinishedUpload { workflow })
         }
     };
-    Ok(Judged { base: Some(shown.sha), comparison: shown.comparison, remarks, gap, index_version })
+    Ok(Judged {
+        base: Some(shown.sha),
+        comparison: shown.comparison,
+        remarks,
+        gap,
+        index_version,
+        artifacts: head.names(),
+    })
 }
 
 async fn alone(
@@ -142,7 +152,8 @@ async fn alone(
     remarks: Vec<Remark>,
     index_version: IndexVersion,
 ) -> Result<Judged, Stop> {
-    Ok(Judged { base: None, comparison: comparer.compare(head, None).await??, remarks, gap: None, index_version })
+    let comparison = comparer.compare(head, None).await??;
+    Ok(Judged { base: None, comparison, remarks, gap: None, index_version, artifacts: head.names() })
 }
 
 /// A comparison with a commit.

@@ -17,6 +17,7 @@ mod flow;
 mod head;
 mod judge;
 mod layers;
+mod obstacle;
 mod outside;
 mod policy;
 mod publish;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::candidate::Candidate;
-use super::remarks::Obstacle;
+use super::obstacle::Obstacle;
 use crate::analysis::config::{Config, Unreviewed};
 use crate::service::ids::CommitSha;
 use crate::service::jobs::scope::Scope;

@@ -6,7 +6,8 @@ use chrono::{TimeDelta, Utc};
 use super::compare::Comparison;
 use super::context::ReviewContext;
 use super::judge::Judged;
-use super::remarks::{Obstacle, Remark};
+use super::obstacle::Obstacle;
+use super::remarks::Remark;
 use super::rivals::needs_attention;
 use super::tailor::tailor;
 use crate::analysis::config::Unreviewed;
@@ -15,6 +16,7 @@ use crate::service::model::{Conclusion, Subject};
 use crate::service::publish::placement::{self, Comment};
 use crate::service::publish::{Verdict, WaitingFor};
 use crate::service::store::checks::{Check, CheckState};
+use crate::service::store::obstacle::StoredObstacle;
 use crate::service::store::reviews::NewReview;
 
 /// GitHub may delete a check run this soon, and sends no word of that.
@@ -37,9 +39,9 @@ pub async fn unreviewed(
     let policy = if matches!(obstacle, Obstacle::UnreadableConfig(_)) { Unreviewed::Failure } else { policy };
     let mut verdict = Verdict::unreviewed(policy, obstacle.title(), obstacle.sentences());
     if matches!(obstacle, Obstacle::NoArtifacts { .. }) {
-        verdict = verdict.with_upload_advice();
+        verdict = verdict.with_upload_advice(review.scope.store.tool(review.scope.id()).await?);
     }
-    conclude(review, check, verdict, None).await
+    conclude(review, check, verdict, Outcome { obstacle: Some(obstacle.stored()), ..Outcome::default() }).await
 }
 
 pub async fn judged(
@@ -48,11 +50,12 @@ pub async fn judged(
     judged: Judged,
     policy: Unreviewed,
 ) -> Result<Published> {
-    let Judged { base, comparison: Comparison { mut report, footprint, .. }, remarks, gap, index_version } = judged;
+    let Judged { base, comparison: Comparison { mut report, footprint, .. }, remarks, gap, index_version, artifacts } =
+        judged;
     let (scope, remarks) = (review.scope, remarks.iter().map(Remark::to_string).collect());
     tailor(review, &mut report).await?;
     let Some(base) = base else {
-        return conclude(review, check, Verdict::without_base(policy, remarks, report), None).await;
+        return conclude(review, check, Verdict::without_base(policy, remarks, report), Outcome::default()).await;
     };
     let mut comments = None;
     if let Some(number) = review.candidate.pull() {
@@ -66,15 +69,24 @@ pub async fn judged(
     if let Some(gap) = gap {
         verdict = verdict.incomplete(policy, gap.to_string());
     }
-    conclude(review, check, verdict, comments).await
+    conclude(review, check, verdict, Outcome { comments, artifacts, obstacle: None }).await
 }
 
-/// Without `comments`, those that stand on the pull request are left as they are.
+/// What a review gives beside its verdict.
+#[derive(Default)]
+struct Outcome {
+    /// Without them, those that stand on the pull request are left as they are.
+    comments: Option<Vec<Comment>>,
+    /// These are the names of the head's artifacts.
+    artifacts: Vec<String>,
+    obstacle: Option<StoredObstacle>,
+}
+
 async fn conclude(
     review: &ReviewContext<'_>,
     check: &mut Check,
     mut verdict: Verdict,
-    comments: Option<Vec<Comment>>,
+    Outcome { comments, artifacts, obstacle }: Outcome,
 ) -> Result<Published> {
     let ReviewContext { scope, candidate, .. } = *review;
     let (head, subject) = (&candidate.head_sha, candidate.subject());
@@ -95,6 +107,8 @@ async fn conclude(
         title: &verdict.title,
         remarks: &verdict.remarks,
         report: verdict.report.as_ref(),
+        artifacts: &artifacts,
+        obstacle: obstacle.as_ref(),
     };
     let id = scope.store.save_review(scope.id(), &row).await?;
     let verdict = match with_siblings(review, verdict).await? {

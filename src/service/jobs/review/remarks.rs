@@ -3,15 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::analysis::InputError;
 use crate::analysis::files::COMMIT_FILE;
-use crate::analysis::text::{quoted, series, shortened};
+use crate::analysis::text::{quoted, series};
 use crate::service::github::checks::environment_check_name;
 use crate::service::ids::{CommitSha, PullNumber};
-use crate::service::jobs::pair::Unreadable;
 use crate::service::jobs::snapshot::NoTemplates;
 
-const LONGEST_CAUSE: usize = 2000;
 const MOST_CARRIED: usize = 50;
 
 /// Something that the reader should know about what was compared.
@@ -174,102 +171,6 @@ impl fmt::Display for Remark {
             Self::SiblingIsWorse(number) => {
                 let pull = quoted(format!("#{number}"));
                 write!(f, "This commit is also the head of pull request {pull}, and GitHub shows one check for both.")
-            }
-        }
-    }
-}
-
-/// Why nothing could be compared. `docs/reviews.md` lists each title with its cure.
-pub enum Obstacle {
-    UnattributedRuns,
-    NoArtifacts { cause: NoArtifacts, uploaded: BTreeSet<String> },
-    UnreadableArtifact { fault: String },
-    UnreadablePolicy(InputError),
-    UnreadableConfig(InputError),
-    UnreadableHead(InputError),
-    UnreadableBase(InputError),
-    KeepsFailing { cause: String },
-}
-
-impl From<Unreadable> for Obstacle {
-    fn from(unreadable: Unreadable) -> Self {
-        match unreadable {
-            Unreadable::Head(error) => Self::UnreadableHead(error),
-            Unreadable::Base(error) => Self::UnreadableBase(error),
-        }
-    }
-}
-
-/// Why a head's runs brought no templates.
-pub enum NoArtifacts {
-    AwaitsApproval { workflow: String },
-    RunFailed { workflow: String },
-    RunStalled { workflow: String },
-    NoRun { is_merge_group: bool },
-    NoneMatches { patterns: Vec<String> },
-}
-
-impl Obstacle {
-    pub fn title(&self) -> &'static str {
-        match self {
-            Self::UnattributedRuns => "No run is known to be this pull request's",
-            Self::NoArtifacts { .. } => "No templates to review",
-            Self::UnreadableArtifact { .. } => "An artifact could not be read",
-            Self::UnreadablePolicy(_) => "The target branch's config could not be read",
-            Self::UnreadableConfig(_) => "The config could not be read",
-            Self::UnreadableHead(_) => "The templates could not be read",
-            Self::UnreadableBase(_) => "The base's templates could not be read",
-            Self::KeepsFailing { .. } => "stackseam could not finish the review",
-        }
-    }
-
-    pub fn sentences(&self) -> Vec<String> {
-        let verbatim = |cause: &str| format!("`{}`", shortened(cause, LONGEST_CAUSE).replace('`', "'"));
-        match self {
-            Self::UnattributedRuns => vec![Remark::UnattributedRuns.to_string()],
-            Self::NoArtifacts { cause, uploaded } => {
-                let others = (!uploaded.is_empty()).then(|| format!("The runs did upload {}.", series(uploaded)));
-                [cause.to_string()].into_iter().chain(others).collect()
-            }
-            Self::UnreadableArtifact { fault } => vec![verbatim(fault)],
-            Self::UnreadablePolicy(error)
-            | Self::UnreadableConfig(error)
-            | Self::UnreadableHead(error)
-            | Self::UnreadableBase(error) => {
-                let hint = "`upload-artifact` leaves out hidden folders such as `.serverless` and `.aws-sam` unless \
-                            `include-hidden-files` is set.";
-                let hint = error.is_about_no_templates().then(|| hint.to_owned());
-                [verbatim(&error.to_string())].into_iter().chain(hint).collect()
-            }
-            Self::KeepsFailing { cause } => {
-                vec![format!(
-                    "The review failed again and again: {}. Re-run this check to try again now.",
-                    quoted(cause)
-                )]
-            }
-        }
-    }
-}
-
-impl fmt::Display for NoArtifacts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::AwaitsApproval { workflow } => {
-                write!(f, "The run of {} waits for a maintainer's approval.", quoted(workflow))
-            }
-            Self::RunFailed { workflow } => {
-                write!(f, "The run of {} did not succeed, and uploaded no templates.", quoted(workflow))
-            }
-            Self::RunStalled { workflow } => {
-                write!(f, "The run of {} has stalled without uploading templates.", quoted(workflow))
-            }
-            Self::NoRun { is_merge_group } => write!(
-                f,
-                "No workflow ran for this commit. None does on a merge conflict, or if none is set to run on `{}`.",
-                if *is_merge_group { "merge_group" } else { "pull_request" }
-            ),
-            Self::NoneMatches { patterns } => {
-                write!(f, "No run of this commit uploaded an artifact named like {}.", series(patterns))
             }
         }
     }

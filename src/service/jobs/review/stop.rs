@@ -1,6 +1,6 @@
 //! The ways out of a review before it has a report, as an error so that `?` takes them.
 
-use super::remarks::Obstacle;
+use super::obstacle::Obstacle;
 use crate::service::publish::WaitingFor;
 
 pub enum Stop {

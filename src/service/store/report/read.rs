@@ -45,7 +45,12 @@ pub fn read_message(text: &str, parts: Option<&str>) -> Message {
     typed.filter(|typed| typed.to_string() == text).unwrap_or_else(|| legacy::message(text))
 }
 
-fn finding(finding: stored::Finding) -> Finding {
+fn finding(mut finding: stored::Finding) -> Finding {
+    let waiver = match finding.parts.as_mut().and_then(|parts| parts.waiver.take()) {
+        Some(stored::Waiver::Ignored { until, reason }) => Some(Waiver::Ignored { until, reason: Some(reason) }),
+        Some(stored::Waiver::Accepted { login, date, reason }) => Some(Waiver::Accepted { login, date, reason }),
+        None => finding.waiver.map(Waiver::Written),
+    };
     let (message, cause, consumers) = match finding.parts {
         Some(parts) => {
             (message(parts.message), parts.cause.map(message), parts.consumers.into_iter().map(stack).collect())
@@ -76,7 +81,7 @@ fn finding(finding: stored::Finding) -> Finding {
         refusal: finding.refusal,
         cause,
         edits: finding.edits.into_iter().map(edit).collect(),
-        waiver: finding.waiver.map(Waiver::Written),
+        waiver,
         suggestion: None,
         clues: Clues::default(),
     }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -63,6 +64,16 @@ pub struct FindingParts {
     pub message: Vec<Part>,
     pub cause: Option<Vec<Part>>,
     pub consumers: Vec<Stack>,
+    /// A row from before schema 6 has none, and nor has a waiver without a reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiver: Option<Waiver>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Waiver {
+    Ignored { until: Option<NaiveDate>, reason: String },
+    Accepted { login: String, date: NaiveDate, reason: String },
 }
 
 #[derive(Serialize, Deserialize)]

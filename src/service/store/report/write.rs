@@ -4,7 +4,7 @@ use serde_json::Result;
 
 use super::stored;
 use crate::analysis::report::{
-    Finding, Location, Message, Origin, Part, Report, Severity, SideName, StackRef, Step, Unchecked,
+    Finding, Location, Message, Origin, Part, Report, Severity, SideName, StackRef, Step, Unchecked, Waiver,
 };
 use crate::render::code::WrittenEdit;
 
@@ -74,6 +74,15 @@ fn finding(finding: &Finding) -> stored::Finding {
             message: parts(&finding.message),
             cause: finding.cause.as_ref().map(parts),
             consumers: finding.consumers.iter().map(stack).collect(),
+            waiver: match finding.waiver.clone() {
+                Some(Waiver::Ignored { until, reason: Some(reason) }) => {
+                    Some(stored::Waiver::Ignored { until, reason })
+                }
+                Some(Waiver::Accepted { login, date, reason }) => {
+                    Some(stored::Waiver::Accepted { login, date, reason })
+                }
+                _ => None,
+            },
         }),
     }
 }
