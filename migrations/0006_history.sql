@@ -93,7 +93,8 @@ $$;
 
 -- The value for `taken_by`. A repository that the App has lost access to does not count. Its plan is kept, and one that
 -- was made while `links` was small would scan it for each export.
-CREATE FUNCTION first_taker(giver links) RETURNS bigint LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
+CREATE FUNCTION first_taker(giver links) RETURNS bigint LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     RETURN (
         SELECT repository_id FROM (

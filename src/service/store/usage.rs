@@ -89,10 +89,11 @@ async fn derive_flows(transaction: &mut PgConnection, repository: RepositoryId) 
              UNION ALL SELECT giver, taker FROM links taker, LATERAL (
                  SELECT giver FROM links giver WHERE takes_from(taker, giver) AND giver.kind IN ('export', 'output') OFFSET 0
              ) found WHERE taker.repository_id = $1 AND taker.kind IN ('import', 'read') AND (giver).repository_id <> $1
-             UNION ALL SELECT giver, taker FROM links giver, unnest(anchors_for(giver.name)) AS fitting, links taker
-             WHERE (giver.repository_id, giver.kind, taker.repository_id, taker.kind) = ($1, 'export', $1, 'import')
-                 AND taker.anchor = fitting AND giver.name LIKE taker.pattern ESCAPE ''
-                 AND coalesce(taker.account = giver.account, true) AND coalesce(taker.region = giver.region, true)
+             UNION ALL SELECT giver, taker FROM links giver, LATERAL (
+                 SELECT taker FROM links taker WHERE installation_id = giver.installation_id AND kind = 'import'
+                     AND anchor = ANY(anchors_for(giver.name)) AND giver.name LIKE pattern ESCAPE ''
+                     AND coalesce(account = giver.account, true) AND coalesce(region = giver.region, true) OFFSET 0
+             ) found WHERE giver.repository_id = $1 AND giver.kind = 'export' AND (taker).repository_id = $1
          )
          INSERT INTO flows (installation_id, from_repository_id, from_stack, from_account, from_region,
              to_repository_id, to_stack, to_account, to_region, exports, outputs, certain)

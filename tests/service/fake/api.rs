@@ -198,7 +198,8 @@ fn read_code(hub: &Hub, id: i64, call: &Call, steps: &[&str]) -> Option<Response
         }
         ["branches", name] => ok(json!({ "commit": { "sha": hub.tip(id, name)? } })),
         ["contents", path @ ..] => {
-            let text = commit(&call.query["ref"])?.tree.get(&path.join("/"))?;
+            let (path, _) = url::form_urlencoded::parse(path.join("/").as_bytes()).into_owned().next()?;
+            let text = commit(&call.query["ref"])?.tree.get(&path)?;
             ok(json!({ "encoding": "base64", "content": base64::prelude::BASE64_STANDARD.encode(text) }))
         }
         ["git", "trees", _] if hub.repositories[&id].pushes.is_empty() => {
