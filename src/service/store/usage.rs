@@ -43,6 +43,7 @@ async fn mark_taken(
     repository: RepositoryId,
     changed_names: Option<&[String]>,
 ) -> Result<()> {
+    // Without statistics, a lookup that asks for exports would scan an index of all exports for each name.
     // `LIKE ANY` takes a backslash, chr(92), for an escape, and refuses a pattern that ends in one.
     query!(
         "WITH changed AS MATERIALIZED (
@@ -57,9 +58,9 @@ async fn mark_taken(
                      WHERE kind = 'read' AND name NOT LIKE 'ssm:%'
                  ) AS outputs
          ), candidates AS (
-             SELECT export.* FROM changed, LATERAL (
-                 SELECT ctid FROM links WHERE installation_id = $1 AND name = changed.name AND kind = 'export' OFFSET 0
-             ) export WHERE kind IN ('export', 'import')
+             SELECT namesake.ctid FROM changed, LATERAL (
+                 SELECT ctid, kind FROM links WHERE installation_id = $1 AND name = changed.name AND kind <> 'import' OFFSET 0
+             ) namesake WHERE changed.kind IN ('export', 'import') AND namesake.kind = 'export'
              UNION SELECT export.* FROM wanted, LATERAL (
                  SELECT ctid FROM links
                  WHERE installation_id = $1 AND kind = 'export' AND taken_by IS NULL AND pattern IS NULL AND output IS NOT NULL
