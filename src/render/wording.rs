@@ -35,7 +35,7 @@ pub fn verdict_with_stacks(report: &Report) -> String {
 }
 
 /// The cause of the first error or, where there is no error, of a loss of data.
-fn leading_cause(report: &Report) -> Option<String> {
+pub fn leading_cause(report: &Report) -> Option<String> {
     let Some(error) = report.errors().next() else {
         let is_loss = |finding: &&Finding| finding.rule == DATA_LOSS.id && finding.severity == Severity::Warning;
         return Some(format!(" Data may be lost: {}", report.findings.iter().find(is_loss)?.cause.as_ref()?));

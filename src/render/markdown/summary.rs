@@ -68,9 +68,10 @@ fn headlines(problems: &[Problem<'_>], report: &Report) -> String {
     let alone = problems.len() == 1;
     let brief = |problem: &Problem<'_>| {
         let first = problem.first();
+        let is_counted_in_verdict = alone && problem.findings.len() > 1 && report.fails();
         let what = match &first.cause {
-            // The verdict has just counted them.
-            Some(cause) if alone && problem.findings.len() > 1 && report.fails() => sentence(&cause.to_string()),
+            Some(_) if is_counted_in_verdict && wording::leading_cause(report).is_some() => String::new(),
+            Some(cause) if is_counted_in_verdict => sentence(&cause.to_string()),
             _ => headline(problem),
         };
         let refusal = if alone { parts::refusal(problem) } else { String::new() };
