@@ -159,6 +159,22 @@ fn a_change_in_a_commit_whose_build_ends_late_gets_its_own_commit() {
 }
 
 #[test]
+fn a_change_that_the_previous_release_indexes_in_a_rolling_deploy_is_told_once() {
+    let mut story = Story::of(named_topic("old"));
+    let before = story.tip();
+    let changed = story.land(named_topic("new"));
+    story.world.settle();
+    story
+        .world
+        .server
+        .sql(&format!("UPDATE snapshots SET pushed_at = NULL, timeline_version = 0 WHERE sha = '{changed}'"));
+    story.world.server.sql("UPDATE export_events SET kind = NULL, after_sha = NULL, exact = false");
+    story.land(unrelated("the deploy is over"));
+    assert_eq!(story.dated(TOPIC), json!(["changed", true, changed, before]));
+    assert_eq!(story.changes(TOPIC), json!(["changed"]));
+}
+
+#[test]
 fn a_change_in_an_artifact_that_some_commits_skipped_may_be_in_any_of_them() {
     let world = World::with(&OAUTH);
     let repository = world.repository("acme/platform", true);

@@ -18,6 +18,7 @@ use crate::service::store::timeline::DatedEvent;
 const SNAPSHOTS_AT_ONCE: usize = 10;
 
 pub async fn trace(scope: &Scope<'_>) -> Result<()> {
+    scope.store.adopt_snapshots(scope.id()).await?;
     for _ in 0..SNAPSHOTS_AT_ONCE {
         let Some(id) = scope.store.next_to_trace(scope.id()).await? else { return Ok(()) };
         trace_one(scope, id).await?;

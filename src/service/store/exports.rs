@@ -25,6 +25,7 @@ pub enum Doubt {
     Condition,
 }
 
+/// The query gives its fields as an array, in this order, which is quicker than an object for thousands of them.
 #[derive(Debug, Deserialize)]
 pub struct Taker {
     pub stack: IndexedStack,
@@ -85,11 +86,15 @@ impl Store {
                    SELECT words, row_id FROM links
                    WHERE installation_id = $1 AND kind = 'export' AND repository_id = ANY($2)
                        AND ($3 = '' OR strpos(words, lower($3 COLLATE "C")) > 0 OR repository_id = ANY($4))
-                       AND ($5::text IS NULL OR name = $5)
+                       AND ($5::text IS NULL OR name = $5
+                           -- Else the plan for a much imported name reads every export. `!` sorts right after the space in `words`.
+                           AND words BETWEEN lower(left($5, 600) COLLATE "C") AND lower($5 COLLATE "C") || '!')
                        AND (NOT $6 OR taken_by IS NULL AND pattern IS NULL AND output IS NOT NULL)
                    ORDER BY words, row_id OFFSET $7 LIMIT $8
                ), lost AS MATERIALIZED (
                    SELECT id FROM repositories WHERE installation_id = $1 AND hidden_at IS NOT NULL
+               ), full_names AS MATERIALIZED (
+                   SELECT jsonb_object_agg(id, full_name) FROM repositories WHERE installation_id = $1
                ), blind AS MATERIALIZED (
                    SELECT account, region, count(DISTINCT (repository_id, stack)) AS stacks FROM links
                    WHERE installation_id = $1 AND kind IN ('import', 'read') AND pattern IS NOT NULL AND anchor IS NULL
@@ -108,11 +113,11 @@ impl Store {
                    SELECT giver FROM links giver
                    WHERE installation_id = $1 AND kind = 'export' AND (words, row_id) = (page.words, page.row_id) OFFSET 0
                ) found JOIN repositories owner ON owner.id = (giver).repository_id, LATERAL (
-                   SELECT count(*) FILTER (WHERE NOT visible) AS hidden, bool_or(is_last) AS has_more, coalesce(jsonb_agg(
-                       jsonb_build_object('is_read', kind = 'read', 'name', name, 'doubt', doubt, 'stack', jsonb_build_object(
-                           'repository', (SELECT full_name FROM repositories WHERE id = repository_id),
-                           'name', stack, 'account', account, 'region', region
-                       )) ORDER BY doubt IS NOT NULL, stack, region NULLS FIRST, account NULLS FIRST, repository_id
+                   SELECT count(*) FILTER (WHERE NOT visible) AS hidden, bool_or(is_last) AS has_more, coalesce(json_agg(
+                       json_build_array(
+                           json_build_array((TABLE full_names) ->> repository_id::text, stack, account, region),
+                           kind = 'read', name, doubt
+                       ) ORDER BY doubt IS NOT NULL, stack, region NULLS FIRST, account NULLS FIRST, repository_id
                    ) FILTER (WHERE visible), '[]') AS takers
                    FROM (
                        SELECT DISTINCT ON (repository_id, stack, account, region) repository_id, stack, account, region, kind,

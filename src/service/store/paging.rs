@@ -38,9 +38,11 @@ pub struct IndexedStack {
 
 impl Store {
     /// Postgres would otherwise settle on one plan for a prepared statement, and no one plan suits every filter. It would
-    /// also spend longer on compiling a query than on running it.
+    /// also spend longer on compiling a query than on running it, and for a deep page sort a table that an index has in order.
     pub(super) async fn planning_anew(&self) -> Result<PgTransaction<'static>> {
-        Ok(self.pool.begin_with("BEGIN; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off").await?)
+        let begin = "BEGIN; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off;
+                     SET LOCAL random_page_cost = 1.1";
+        Ok(self.pool.begin_with(begin).await?)
     }
 
     /// Returns the repositories that have these words in their name.

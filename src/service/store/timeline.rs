@@ -60,7 +60,32 @@ impl Store {
     pub async fn leave_timeline(&self, snapshot: SnapshotId) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
         outdate_next(&mut transaction, snapshot).await?;
-        query!("UPDATE snapshots SET pushed_at = NULL WHERE id = $1", snapshot.0).execute(&mut *transaction).await?;
+        query!(
+            "UPDATE snapshots SET pushed_at = NULL, timeline_version = $2 WHERE id = $1",
+            snapshot.0,
+            TIMELINE_VERSION
+        )
+        .execute(&mut *transaction)
+        .await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Puts in the timeline the snapshots whose events the previous release wrote after the migration, as it does in a
+    /// rolling deploy. The next snapshot would otherwise tell those events a second time.
+    pub async fn adopt_snapshots(&self, repository: RepositoryId) -> Result<()> {
+        let mut transaction = self.pool.begin().await?;
+        let adopted = query_scalar!(
+            "UPDATE snapshots own SET pushed_at = own.built_at
+             FROM repositories JOIN snapshots indexed ON indexed.id = indexed_snapshot_id
+             WHERE repositories.id = $1 AND (own.repository_id, own.branch) = ($1, indexed.branch)
+                 AND own.built_at <= indexed.built_at AND own.pushed_at IS NULL AND own.timeline_version = 0
+                 AND EXISTS (SELECT FROM export_events WHERE (repository_id, sha) = ($1, own.sha) AND kind IS NULL)
+             RETURNING own.id",
+            repository.0
+        );
+        for snapshot in adopted.fetch_all(&mut *transaction).await? {
+            outdate_next(&mut transaction, snapshot).await?;
+        }
         Ok(transaction.commit().await?)
     }
 
