@@ -17,8 +17,13 @@ pub fn parse(text: &str) -> Result<String, &'static str> {
     }
 }
 
+/// Whether the address is this machine's own while GitHub is on another.
+pub fn is_out_of_reach(address: &str, github_url: &str) -> bool {
+    is_local(address) && !is_local(github_url)
+}
+
 /// Whether only this machine can reach it.
-pub fn is_local(address: &str) -> bool {
+fn is_local(address: &str) -> bool {
     match Url::parse(address).ok().as_ref().and_then(Url::host) {
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
         Some(Host::Ipv6(address)) => address.is_loopback() || address.is_unspecified(),

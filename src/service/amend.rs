@@ -12,6 +12,8 @@ use super::settings::Settings;
 use super::store::Store;
 use super::{address, postgres};
 
+const NO_APP: &str = "no App is registered; `stackseam serve` prints the link for that";
+
 /// Runs the work on the service's database, and returns the paragraphs that it has for the operator.
 fn with_store(work: impl AsyncFnOnce(&mut Settings, &Store) -> Result<Vec<String>>) -> Result<Vec<String>> {
     let mut settings = Settings::from_env()?;
@@ -25,17 +27,11 @@ pub fn set_address(given: &str) -> Result<Vec<String>> {
     with_store(async |settings, store| {
         let metrics = Arc::new(Metrics::new());
         let site = Site::new(&settings.api_url, metrics.clone())?;
-        ensure!(
-            !address::is_local(&url) || address::is_local(&site.url),
-            "GitHub cannot reach this machine's own address"
-        );
+        ensure!(!address::is_out_of_reach(&url, &site.url), "GitHub cannot reach this machine's own address");
         let stored = if settings.credentials.is_none() { Registration::load(store, settings).await? } else { None };
         let credentials = match &stored {
             Some((registration, _)) => registration.credentials()?,
-            None => settings
-                .credentials
-                .clone()
-                .context("no App is registered; `stackseam serve` prints the link for that")?,
+            None => settings.credentials.clone().context(NO_APP)?,
         };
         let github = GitHub::new(&settings.api_url, &credentials, metrics)?;
         let page = site.app_settings_url(&github.profile().await?);
@@ -64,7 +60,7 @@ pub fn forget_app() -> Result<Vec<String>> {
             settings.credentials.is_none(),
             "the App's credentials come from the environment; replace or unset them there"
         );
-        ensure!(store.forget_registration().await?, "no App is registered; `stackseam serve` prints the link for that");
+        ensure!(store.forget_registration().await?, NO_APP);
         // An instance that still runs as the former App would take its deletion for the end of each installation.
         let steps = "Three steps are left:\n  1. Restart each instance.\n  2. Delete the former App on GitHub, and open the link that \
                      an instance printed.\n  3. Install the new App within 30 days. Each repository then gets its history back.";

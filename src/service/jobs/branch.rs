@@ -38,11 +38,11 @@ pub async fn merge_base(scope: &Scope<'_>, left: &CommitSha, right: &CommitSha) 
     scope.cached(format!("fork point {left} {right}"), scope.api.merge_base(left, right)).await
 }
 
-/// There is none for a first commit, nor for one that GitHub has dropped after a forced push.
-pub async fn first_parent(scope: &Scope<'_>, sha: &CommitSha) -> Result<Option<CommitSha>> {
-    match scope.cached(format!("parents {sha}"), scope.api.parents(sha)).await {
-        Err(error) if github::is_not_found(&error) => Ok(None),
-        parents => Ok(parents?.into_iter().next()),
+/// A commit that GitHub does not have has none. A run may state such a one, and a forced push may drop one.
+pub async fn parents(scope: &Scope<'_>, sha: &CommitSha) -> Result<Vec<CommitSha>> {
+    match scope.cached(format!("parents of {sha}"), scope.api.parents(sha)).await {
+        Err(error) if github::is_not_found(&error) || github::is_status(&error, 422) => Ok(Vec::new()),
+        parents => parents,
     }
 }
 

@@ -87,10 +87,10 @@ async fn dated(
     let last_built: BTreeMap<_, &CommitSha> = (earlier.artifacts.iter().filter(is_rebuilt))
         .filter_map(|old| Some(((old.workflow.clone(), old.name.clone()), old.built_for.as_ref()?)))
         .collect();
-    let parent = branch::first_parent(scope, &later.sha).await?;
+    let parents = branch::parents(scope, &later.sha).await?;
     let date = |event: ExportEvent| {
         let after = last_built.get(&event.artifact).copied().unwrap_or(&earlier.sha).clone();
-        DatedEvent { event, is_exact: parent.as_ref() == Some(&after), after }
+        DatedEvent { event, is_exact: parents.first() == Some(&after), after }
     };
     Ok(events.into_iter().map(date).collect())
 }

@@ -45,12 +45,15 @@ impl Store {
         Ok(self.pool.begin_with(begin).await?)
     }
 
-    /// Returns the repositories that have these words in their name.
+    /// Returns the repositories that have these words in their name. Without words there is no search, and so none.
     pub(super) async fn repositories_like(
         &self,
         visible: &VisibleRepositories<'_>,
         words: &str,
     ) -> Result<Vec<RepositoryId>> {
+        if words.is_empty() {
+            return Ok(Vec::new());
+        }
         let ids = query_scalar!(
             "SELECT id FROM repositories WHERE installation_id = $1 AND strpos(lower(full_name), lower($2)) > 0",
             visible.installation.0,

@@ -98,12 +98,17 @@ pub fn empty(title: &str, advice: &str) -> Markup {
     html! { h2 { (sentence(title)) } p { (sentence(advice)) } }
 }
 
-/// Shows code or a command. Each line is made printable by itself, so that the line breaks stay and the whole can be pasted.
+/// Each line is made printable by itself, so that the line breaks stay.
+fn printable_lines(text: &str) -> String {
+    text.lines().map(printable_code).collect::<Vec<_>>().join("\n")
+}
+
+/// Shows code or a command, so that the whole can be pasted.
 pub fn pasteable(text: &str) -> Markup {
-    html! { div.pasteable { pre tabindex="0" { (text.lines().map(printable_code).collect::<Vec<_>>().join("\n")) } } }
+    html! { div.pasteable { pre tabindex="0" { (printable_lines(text)) } } }
 }
 
 /// Shows what someone typed, such as a waiver's reason.
 pub fn typed(text: &str) -> Markup {
-    html! { q.typed { (text.trim().lines().map(printable_code).collect::<Vec<_>>().join("\n")) } }
+    html! { q.typed { (printable_lines(text.trim())) } }
 }

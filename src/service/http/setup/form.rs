@@ -58,7 +58,7 @@ impl Answers {
         }
         let given = setup.public_url.as_ref().unwrap_or(&self.public_url);
         let public_url = address::parse(given).map_err(|fault| format!("The address {fault}."))?;
-        if address::is_local(&public_url) && !address::is_local(&setup.site.url) {
+        if address::is_out_of_reach(&public_url, &setup.site.url) {
             let cure = match setup.public_url {
                 Some(_) => {
                     "Start the service again with that of the proxy or tunnel in front of it as `STACKSEAM_PUBLIC_URL`."

@@ -5,10 +5,9 @@ use anyhow::Result;
 
 use super::candidate::{Candidate, CandidateKind};
 use super::remarks::Remark;
-use crate::service::github;
 use crate::service::github::repos::Push;
 use crate::service::ids::CommitSha;
-use crate::service::jobs::branch::{self, descends, merge_base};
+use crate::service::jobs::branch::{self, descends, merge_base, parents};
 use crate::service::jobs::scope::Scope;
 use crate::service::jobs::snapshot::{self, Assembled, NoTemplates};
 use crate::service::jobs::uploads::Upload;
@@ -129,16 +128,6 @@ pub async fn merged_into(scope: &Scope<'_>, merge: &CommitSha, head: &CommitSha)
         [first, second] if second == head => Some(first.clone()),
         _ => None,
     })
-}
-
-/// A stated commit may be one that GitHub does not have, and then has none.
-async fn parents(scope: &Scope<'_>, sha: &CommitSha) -> Result<Vec<CommitSha>> {
-    match scope.cached(format!("parents of {sha}"), scope.api.parents(sha)).await {
-        Err(error) if error.downcast_ref::<github::Error>().is_some_and(|error| error.is(404) || error.is(422)) => {
-            Ok(Vec::new())
-        }
-        parents => parents,
-    }
 }
 
 /// Returns the commits that were the branch's tip at some time from `start` to `end`, oldest first.
